@@ -1,0 +1,28 @@
+"""A classifier for every word, learned from captioned photos.
+
+Everything here is imported on first use, so that `weblearn --help` does not wait for JAX.
+"""
+
+import importlib
+from typing import Any
+
+from weblearn_jax.core.errors import InputError
+
+_MODULES = {"metrics": "core.metrics", "mil": "mil", "ocl": "ocl", "sweep": "core.sweep"}
+
+# Each command is the function of the same name in the workflow module of the same name.
+COMMANDS = ("inspect", "embed", "train", "concepts", "tag", "search", "score", "evaluate", "demo")
+
+__all__ = ["InputError", *_MODULES, *COMMANDS]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{_MODULES[name]}")
+    if name in COMMANDS:
+        return getattr(importlib.import_module(f"{__name__}.workflows.{name}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The `weblearn` command: each module parses flags, calls a workflow and prints."""

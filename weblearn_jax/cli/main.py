@@ -1,0 +1,63 @@
+"""Parses the command line and turns errors into messages and exit statuses."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from absl.flags import argparse_flags
+
+import weblearn_jax
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.cache import cache_folder
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status."""
+    args = _parser().parse_args(argv)
+    _configure()
+    try:
+        args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        print(f"weblearn {args.command}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print(f"weblearn {args.command}: interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse_flags.ArgumentParser(
+        prog="weblearn",
+        description="Learn a classifier for every word from captioned photos.",
+        inherited_absl_flags=None,
+    )
+    commands = parser.add_subparsers(
+        dest="command", metavar="COMMAND", required=True, parser_class=argparse.ArgumentParser
+    )
+    for name in weblearn_jax.COMMANDS:
+        try:
+            module = importlib.import_module(f"weblearn_jax.cli.{name}")
+        except ModuleNotFoundError:
+            continue
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def _configure() -> None:
+    """Settings that suit a command but that a library must not impose on its callers."""
+    # Through the environment, so that commands which need no JAX never import it.
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder("compiled")))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    log = logging.getLogger("weblearn_jax")
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
+    log.propagate = False

@@ -1,0 +1,1 @@
+"""Numerics that every method shares. No input or output happens here."""

@@ -1,0 +1,1 @@
+"""Sources of photos, captions and features. Nothing here imports JAX."""

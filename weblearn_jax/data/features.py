@@ -1,0 +1,48 @@
+"""Feature rows that may be spread over memory-mapped shards."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class EncoderSpec(NamedTuple):
+    """What made a set of features. Stores and models record it as JSON."""
+
+    name: str  # A Hugging Face name or a local folder.
+    checksum: str  # Of the weights, so that a copy under another name is still the same encoder.
+    preprocessing: dict[str, Any]
+
+    def matches(self, other: "EncoderSpec") -> bool:
+        return (self.checksum, self.preprocessing) == (other.checksum, other.preprocessing)
+
+
+class Features:
+    """An (n, d) table that is read only where it is indexed, by a slice or by row numbers."""
+
+    def __init__(self, shards: Sequence[np.ndarray], rows: np.ndarray | None = None) -> None:
+        self._shards = shards
+        self._starts = np.cumsum([0, *(len(shard) for shard in shards)])
+        self._rows = np.arange(self._starts[-1]) if rows is None else rows
+        self.shape = (len(self._rows), shards[0].shape[1])
+        self.dtype = np.result_type(*(shard.dtype for shard in shards))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def select(self, rows: np.ndarray) -> "Features":
+        """A view of these rows; nothing is read."""
+        return Features(self._shards, self._rows[rows])
+
+    def __getitem__(self, index: slice | np.ndarray) -> np.ndarray:
+        rows = self._rows[index]
+        owners = np.searchsorted(self._starts, rows, side="right") - 1
+        if len(rows) and owners[0] == owners[-1] and (np.diff(rows) == 1).all():
+            first = rows[0] - self._starts[owners[0]]
+            run = self._shards[owners[0]][first : first + len(rows)]
+            return np.asarray(run, self.dtype)  # A run within one shard needs no copy.
+        block = np.empty((len(rows), self.shape[1]), self.dtype)
+        for owner in np.unique(owners):
+            owned = owners == owner
+            block[owned] = self._shards[owner][rows[owned] - self._starts[owner]]
+        return block

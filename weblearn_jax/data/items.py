@@ -1,0 +1,30 @@
+"""The record that every reader gives."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Media(NamedTuple):
+    """Where a photo's or a video's bytes lie: a whole file, or a span of an archive."""
+
+    path: Path
+    name: str  # The file's or the member's name, whose suffix tells a video from a photo.
+    offset: int = 0
+    size: int | None = None  # None reads the whole file.
+
+
+class Item(NamedTuple):
+    """One photo with all its text. Captions are split into words; tags stay whole."""
+
+    id: str
+    captions: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    split: str | None = None
+    media: Media | None = None
+
+
+class Skip(NamedTuple):
+    """Something left out: a photo's id or a place in a file, and a reason to count it under."""
+
+    where: str
+    reason: str

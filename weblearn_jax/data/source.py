@@ -1,0 +1,27 @@
+"""What every layout looks like once it is open."""
+
+import abc
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from weblearn_jax.data.features import EncoderSpec, Features
+from weblearn_jax.data.items import Item, Skip
+
+
+class Source(abc.ABC):
+    """Items with photos, with features, or with text alone."""
+
+    path: Path
+    layout: str  # For people: "feature store", "WebDataset shards".
+    features: Features | None = None  # Row i belongs to the i-th item.
+    encoder: EncoderSpec | None = None  # Where the source records it.
+    skipped: Sequence[Skip] = ()  # Complete after one whole pass over the items.
+
+    @abc.abstractmethod
+    def items(self) -> Iterator[Item]:
+        """Each photo once, in the same order on every call."""
+
+    def ids(self, rows: Sequence[int] | None = None) -> list[str]:
+        """The ids of all items, or of those at the given positions."""
+        ids = [item.id for item in self.items()]
+        return ids if rows is None else [ids[row] for row in rows]

@@ -1,0 +1,1 @@
+"""One plain function for each command, and the steps that they share."""
