@@ -1,0 +1,68 @@
+"""Ranking metrics. Rows are photos and columns are words."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+
+class MeanAP(NamedTuple):
+    value: Float[Array, ""]
+    words: Int[Array, ""]  # Those that count in the mean.
+    left_out: Int[Array, ""]  # Those with no relevant photo.
+
+
+@jax.jit
+def average_precision(
+    scores: Float[ArrayLike, "n *m"], relevant: Bool[ArrayLike, "n *m"]
+) -> Float[Array, "*m"]:
+    """Each word's average precision, or NaN where no photo is relevant.
+
+    Tied photos all get the precision reached after the last of them, as in scikit-learn.
+    """
+    keys, hits = jax.lax.sort(
+        (-jnp.asarray(scores).T, jnp.asarray(relevant, bool).T), num_keys=1, is_stable=False
+    )
+    axis, size = keys.ndim - 1, keys.shape[-1]
+    ends_tie = (keys != jnp.roll(keys, -1, axis)).at[..., -1].set(True)
+    last = jax.lax.cummin(jnp.where(ends_tie, jnp.arange(size), size), axis, reverse=True)
+    precision = jnp.take_along_axis(hits.cumsum(axis), last, axis) / (last + 1)
+    return ((precision * hits).sum(axis) / hits.sum(axis)).T
+
+
+@functools.partial(jax.jit, static_argnames="k")
+def average_precision_at(
+    scores: Float[ArrayLike, "n *m"], relevant: Bool[ArrayLike, "n *m"], k: int
+) -> Float[Array, "*m"]:
+    """Average precision within each word's k best photos, as in the sMIL-PI paper.
+
+    It is 0 where none of those is relevant, and NaN where no photo at all is.
+    """
+    scores, relevant = jnp.asarray(scores).T, jnp.asarray(relevant, bool).T
+    best, photos = jax.lax.top_k(scores, min(k, scores.shape[-1]))
+    within = average_precision(best.T, jnp.take_along_axis(relevant, photos, -1).T)
+    return jnp.where(relevant.any(-1).T, jnp.nan_to_num(within), jnp.nan)
+
+
+def mean_over_words(precisions: Float[ArrayLike, "m"]) -> MeanAP:
+    """The mean of per-word average precisions, without the words that have none."""
+    missing = jnp.isnan(precisions)
+    return MeanAP(jnp.nanmean(precisions), (~missing).sum(), missing.sum())
+
+
+def mean_average_precision(
+    scores: Float[ArrayLike, "n m"], relevant: Bool[ArrayLike, "n m"]
+) -> MeanAP:
+    return mean_over_words(average_precision(scores, relevant))
+
+
+@functools.partial(jax.jit, static_argnames="k")
+def precision_at(
+    scores: Float[ArrayLike, "n m"], relevant: Bool[ArrayLike, "n m"], k: int
+) -> Float[Array, "n"]:
+    """For each photo, the share of its k best words that are relevant."""
+    scores = jnp.asarray(scores)
+    words = jax.lax.top_k(scores, min(k, scores.shape[-1]))[1]
+    return jnp.take_along_axis(jnp.asarray(relevant, bool), words, -1).sum(-1) / k
