@@ -1,0 +1,119 @@
+"""Reading feature stores: a plain `features.npy` with `items.jsonl`, or what `embed` writes."""
+
+import itertools
+import os
+import tokenize
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.features import Features
+from weblearn_jax.data.item_lines import ItemLines
+from weblearn_jax.data.items import Item
+from weblearn_jax.data.manifest import MANIFEST, WORK_FOLDER, Manifest, ShardFiles, read_manifest
+from weblearn_jax.data.source import Source
+
+
+def is_store(path: str | os.PathLike) -> bool:
+    """Whether the folder is meant as a store. `open_store` says what an incomplete one lacks."""
+    marks = (MANIFEST, WORK_FOLDER, ShardFiles().features)
+    return any(Path(path, name).exists() for name in marks)
+
+
+def open_store(path: str | os.PathLike, split: str | None = None) -> Source:
+    """Maps a store into memory and checks its row counts. `split` keeps that split's rows."""
+    folder = Path(path)
+    if (folder / MANIFEST).exists():
+        return FeatureStore(folder, read_manifest(folder), split)
+    if (folder / WORK_FOLDER).exists():
+        raise InputError(
+            f"{folder} is an unfinished feature store. "
+            "Run the same `weblearn embed` command again to resume it."
+        )
+    return FeatureStore(folder, Manifest(), split)
+
+
+class FeatureStore(Source):
+    layout = "feature store"
+    features: Features
+
+    def __init__(self, folder: Path, manifest: Manifest, split: str | None) -> None:
+        self.path = folder
+        self.encoder = manifest.encoder
+        tables, self._lines = zip(
+            *(_open_shard(folder, shard) for shard in manifest.shards), strict=True
+        )
+        self._starts = np.cumsum([0, *map(len, tables)])
+        total = self._starts[-1]
+        if manifest.rows not in (None, total):
+            raise InputError(
+                f"{folder / MANIFEST} records {manifest.rows} rows, but its shards hold {total}. "
+                "Run `weblearn embed` again."
+            )
+        if len(widths := {table.shape[1] for table in tables}) > 1:
+            raise InputError(f"{folder}: its shards differ in feature size: {sorted(widths)}.")
+        if not total:
+            raise InputError(f"{folder}: the feature store has no rows.")
+        self._rows = np.arange(total) if split is None else self._rows_of(split)
+        self.features = Features(tables, self._rows)
+
+    def items(self) -> Iterator[Item]:
+        by_shard = np.split(self._rows, np.searchsorted(self._rows, self._starts[1:-1]))
+        for lines, rows, start in zip(self._lines, by_shard, self._starts[:-1], strict=True):
+            yield from lines.read(rows - start)
+
+    def ids(self, rows: Sequence[int] | None = None) -> list[str]:
+        if rows is None:
+            return self._column("id")[self._rows].tolist()
+        wanted = self._rows[np.asarray(rows, int)]
+        shards = np.searchsorted(self._starts, wanted, side="right") - 1
+        return [
+            next(self._lines[shard].read([row])).id
+            for shard, row in zip(shards, wanted - self._starts[shards], strict=True)
+        ]
+
+    def _column(self, field: str) -> np.ndarray:
+        values = itertools.chain.from_iterable(lines.column(field) for lines in self._lines)
+        return np.fromiter(values, object, self._starts[-1])
+
+    def _rows_of(self, split: str) -> np.ndarray:
+        splits = self._column("split")
+        rows = np.flatnonzero(splits == split)
+        if not len(rows):
+            known = ", ".join(map(repr, sorted(set(splits) - {None})[:10]))
+            advice = f"Its splits are {known}." if known else "It has no splits; leave out --split."
+            raise InputError(f"{self.path}: no item has the split {split!r}. {advice}")
+        return rows
+
+
+def _open_shard(folder: Path, shard: ShardFiles) -> tuple[np.ndarray, ItemLines]:
+    for name in (shard.features, shard.items):
+        if not (folder / name).is_file():
+            raise InputError(
+                f"{folder / name} is missing. A feature store needs both {shard.features} and "
+                f"{shard.items}, which has one line for each row."
+            )
+    table, lines = _map_features(folder / shard.features), ItemLines(folder / shard.items)
+    if len(table) != len(lines):
+        raise InputError(
+            f"{folder / shard.features} has {len(table)} rows, but {shard.items} has "
+            f"{len(lines)} items. Row i belongs to the i-th item, so the counts must be equal."
+        )
+    return table, lines
+
+
+def _map_features(path: Path) -> np.ndarray:
+    try:
+        table = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
+        raise InputError(
+            f"{path} is cut short or is not an array of numbers from numpy.save ({error})."
+        ) from error
+    if table.ndim != 2 or not table.shape[1] or table.dtype.kind not in "biuf":
+        raise InputError(
+            f"{path} must hold real numbers in the shape (photos, features), "
+            f"but holds {table.dtype} in the shape {table.shape}."
+        )
+    return np.asarray(table)
