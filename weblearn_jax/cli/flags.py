@@ -1,0 +1,41 @@
+"""Flags that several commands share."""
+
+import argparse
+from typing import cast
+
+from weblearn_jax.data.options import ReadOptions
+
+_READ_FLAGS = {
+    "captions": ("FILE", "the caption file, if it lies elsewhere or there are several"),
+    "split": ("NAME", "keep only the items of this split"),
+    "photo_dir": ("DIR", "the folder of the photos, if they lie outside the source"),
+    "links_into": ("DIR", "a folder outside the source that its symbolic links may lead into"),
+    "photo_column": ("NAME", "the column that names the photo, by heading or by number from 1"),
+    "caption_column": ("NAME", "the column of captions"),
+    "tag_column": ("NAME", "the column of tags"),
+    "split_column": ("NAME", "the column of split names"),
+}
+
+
+def add_source(parser: argparse.ArgumentParser) -> None:
+    """Adds the SOURCE argument and the flags that say how to read it."""
+    parser.add_argument(
+        "source",
+        metavar="SOURCE",
+        help="a photo folder, a caption file, WebDataset shards or a feature store",
+    )
+    group = parser.add_argument_group("reading the source")
+    for name, (metavar, description) in _READ_FLAGS.items():
+        group.add_argument(f"--{name}", metavar=metavar, help=description)
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    """The flags of `add_source`, as keyword arguments for a workflow."""
+    return cast(ReadOptions, {name: getattr(args, name) for name in _READ_FLAGS})
+
+
+def positive_int(text: str) -> int:
+    """An argparse type for counts."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
+    return int(text)
