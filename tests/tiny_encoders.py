@@ -1,0 +1,106 @@
+"""Tiny random models in Hugging Face's layout, so that tests need no download."""
+
+import json
+import string
+
+import numpy as np
+import tokenizers
+from safetensors.numpy import save_file
+
+WIDTH = 16  # The image encoder's features are twice as wide.
+_LAYERS = 2
+_WORDS = ("dog", "cat", "beach", "snow", "red", "green", "blue", "on", "the")
+
+
+class _RandomTensors(dict):
+    def __init__(self, seed):
+        self._random = np.random.default_rng(seed)
+
+    def draw(self, name, *shape, mean=0.0, deviation=0.1):
+        self[name] = self._random.normal(mean, deviation, shape).astype(np.float32)
+
+    def dense(self, name, *shape):
+        self.draw(f"{name}.weight", *shape, deviation=np.prod(shape[1:]) ** -0.5)
+        self.draw(f"{name}.bias", shape[0])
+
+    def norm(self, name):
+        self.draw(f"{name}.weight", WIDTH, mean=1.0)
+        self.draw(f"{name}.bias", WIDTH)
+
+    def save(self, folder, **config):
+        folder.mkdir(parents=True, exist_ok=True)
+        save_file(dict(self), folder / "model.safetensors", {"format": "pt"})
+        config |= {"hidden_size": WIDTH, "num_hidden_layers": _LAYERS, "num_attention_heads": 2}
+        (folder / "config.json").write_text(json.dumps(config))
+
+
+def write_dinov2(folder, seed=0, gated=False):
+    """Writes an image encoder that looks at 28 x 28 pixels, and returns its folder."""
+    tensors = _RandomTensors(seed)
+    tensors.draw("embeddings.cls_token", 1, 1, WIDTH)
+    tensors.draw("embeddings.mask_token", 1, WIDTH)
+    tensors.draw("embeddings.position_embeddings", 1, 1 + 6 * 6, WIDTH)
+    tensors.dense("embeddings.patch_embeddings.projection", WIDTH, 3, 7, 7)
+    for index in range(_LAYERS):
+        layer = f"encoder.layer.{index}"
+        for name in ("attention.query", "attention.key", "attention.value", "output.dense"):
+            tensors.dense(f"{layer}.attention.{name}", WIDTH, WIDTH)
+        for branch in (1, 2):
+            tensors.norm(f"{layer}.norm{branch}")
+            tensors.draw(f"{layer}.layer_scale{branch}.lambda1", WIDTH, mean=0.5)
+        if gated:
+            tensors.dense(f"{layer}.mlp.weights_in", 2 * 48, WIDTH)
+            tensors.dense(f"{layer}.mlp.weights_out", WIDTH, 48)
+        else:
+            tensors.dense(f"{layer}.mlp.fc1", 4 * WIDTH, WIDTH)
+            tensors.dense(f"{layer}.mlp.fc2", WIDTH, 4 * WIDTH)
+    tensors.norm("layernorm")
+    tensors.save(
+        folder,
+        model_type="dinov2",
+        image_size=42,
+        patch_size=7,
+        mlp_ratio=4,
+        layer_norm_eps=1e-6,
+        use_swiglu_ffn=gated,
+    )
+    preprocessing = {
+        "image_processor_type": "BitImageProcessor",
+        "size": {"shortest_edge": 32},
+        "crop_size": {"height": 28, "width": 28},
+        "image_mean": [0.485, 0.456, 0.406],
+        "image_std": [0.229, 0.224, 0.225],
+    }
+    (folder / "preprocessor_config.json").write_text(json.dumps(preprocessing))
+    return folder
+
+
+def write_bert(folder, seed=0):
+    """Writes a text encoder that spells out all but a few words, and returns its folder."""
+    letters = string.ascii_lowercase + string.digits
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_WORDS, *letters]
+    pieces += [f"##{letter}" for letter in letters]
+    tensors = _RandomTensors(seed)
+    tensors.draw("embeddings.word_embeddings.weight", len(pieces), WIDTH, deviation=1.0)
+    tensors.draw("embeddings.position_embeddings.weight", 128, WIDTH)
+    tensors.draw("embeddings.token_type_embeddings.weight", 2, WIDTH)
+    tensors.norm("embeddings.LayerNorm")
+    for index in range(_LAYERS):
+        layer = f"encoder.layer.{index}"
+        for name in ("self.query", "self.key", "self.value", "output.dense"):
+            tensors.dense(f"{layer}.attention.{name}", WIDTH, WIDTH)
+        tensors.norm(f"{layer}.attention.output.LayerNorm")
+        tensors.dense(f"{layer}.intermediate.dense", 2 * WIDTH, WIDTH)
+        tensors.dense(f"{layer}.output.dense", WIDTH, 2 * WIDTH)
+        tensors.norm(f"{layer}.output.LayerNorm")
+    tensors.save(
+        folder,
+        model_type="bert",
+        vocab_size=len(pieces),
+        intermediate_size=2 * WIDTH,
+        max_position_embeddings=128,
+        layer_norm_eps=1e-12,
+    )
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    tokenizers.BertWordPieceTokenizer(vocabulary).save(str(folder / "tokenizer.json"))
+    return folder

@@ -1,0 +1,1 @@
+"""Pretrained networks in Flax: DINOv2 for photos, BERT for words."""
