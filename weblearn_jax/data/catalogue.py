@@ -1,0 +1,85 @@
+"""Gathering the rows that speak of one photo into one item."""
+
+import itertools
+import operator
+import sqlite3
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from weblearn_jax.data.items import Item, Media, Skip
+from weblearn_jax.data.limits import LONG_CAPTION, is_too_long
+from weblearn_jax.data.source import Source
+
+Rows = Iterable[Item | Skip]  # What a reader gives: an id may come many times, anywhere.
+
+
+class Catalogue(Source):
+    """Reads rows once and gives each photo once, in the order of its first row.
+
+    Only the ids stay in memory. The text goes to a scratch database on disk, which SQLite sorts
+    in bounded memory and deletes however the process ends.
+
+    Attributes:
+        in_two_splits: The ids whose rows disagree about the split. Such a photo has none.
+    """
+
+    def __init__(self, path: Path, layout: str, rows: Rows) -> None:
+        self.path, self.layout = path, layout
+        self.skipped: list[Skip] = []
+        self.in_two_splits: dict[str, None] = {}
+        self._ids: list[str] = []
+        self._splits: list[str | None] = []
+        self._media: list[Media | None] = []
+        self._texts = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._texts.close)
+        try:
+            self._texts.execute("CREATE TABLE texts (item INTEGER, is_tag INTEGER, text TEXT)")
+            self._texts.executemany("INSERT INTO texts VALUES (?, ?, ?)", self._gather(rows))
+            self._texts.execute("CREATE INDEX by_item ON texts (item)")
+        except sqlite3.OperationalError as error:
+            raise OSError(
+                f"cannot write a scratch copy of the captions of {path} ({error}). "
+                "Set TMPDIR to a folder with more room."
+            ) from error
+
+    def items(self) -> Iterator[Item]:
+        texts = self._texts.execute("SELECT item, is_tag, text FROM texts ORDER BY item, rowid")
+        groups = itertools.groupby(texts, operator.itemgetter(0))
+        number, group = next(groups, (None, ()))
+        for index, photo_id in enumerate(self._ids):
+            captions: list[str] = []
+            tags: list[str] = []
+            if index == number:
+                for _, is_tag, text in group:
+                    (tags if is_tag else captions).append(text)
+                number, group = next(groups, (None, ()))
+            split = None if photo_id in self.in_two_splits else self._splits[index]
+            yield Item(photo_id, tuple(captions), tuple(tags), split, self._media[index])
+
+    def ids(self, rows: Sequence[int] | None = None) -> list[str]:
+        return list(self._ids) if rows is None else [self._ids[row] for row in rows]
+
+    def _gather(self, rows: Rows) -> Iterator[tuple[int, int, str]]:
+        numbers: dict[str, int] = {}
+        split_names: dict[str, str] = {}  # So that a million rows share one "train".
+        for row in rows:
+            if isinstance(row, Skip):
+                self.skipped.append(row)
+                continue
+            photo_id, captions, tags, split, media = row
+            number = numbers.setdefault(photo_id, len(numbers))
+            if number == len(self._ids):
+                self._ids.append(photo_id)
+                self._splits.append(None)
+                self._media.append(media)
+            if split:
+                if self._splits[number] not in (None, split):
+                    self.in_two_splits[photo_id] = None
+                self._splits[number] = split_names.setdefault(split, split)
+            for is_tag, texts in enumerate((captions, tags)):
+                for text in texts:
+                    if is_too_long(text):
+                        self.skipped.append(Skip(photo_id, LONG_CAPTION))
+                    else:
+                        yield number, is_tag, text

@@ -1,0 +1,59 @@
+"""What the names of files and folders tell."""
+
+import os
+import re
+import unicodedata
+
+from weblearn_jax.data.images import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+
+MEDIA_SUFFIXES = tuple(PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+
+SPLIT_WORD = re.compile(
+    r"(?<![a-z])(train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev)(?![a-z])", re.IGNORECASE
+)
+_SPLIT_FOLDER = re.compile(rf"{SPLIT_WORD.pattern}[\d_-]*(?:images|set)?", re.IGNORECASE)
+
+
+def is_media(name: str) -> bool:
+    return name.lower().endswith(MEDIA_SUFFIXES)
+
+
+def is_url(name: str) -> bool:
+    return name.startswith(("http://", "https://", "ftp://", "s3://", "gs://"))
+
+
+def without_suffix(name: str) -> str:
+    """A photo's name without its suffix; any other name as it is."""
+    return name.rpartition(".")[0] if is_media(name) else name
+
+
+def folded(name: str) -> str:
+    """A name as Windows and macOS compare it: without case, and with accents composed."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name.casefold())
+
+
+def as_id(name: str) -> str:
+    """A file's name with any bytes that are not UTF-8 spelled out, so that it can be printed."""
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
+
+
+def natural_order(name: object) -> list[tuple[str, int]]:
+    """A sort key under which shard 10 comes after shard 2."""
+    runs = re.findall(r"(\D*)(\d{0,100})", str(name))
+    return [*((text, int(digits or -1)) for text, digits in runs), (str(name), 0)]
+
+
+def is_split_folder(name: str) -> bool:
+    return bool(_SPLIT_FOLDER.fullmatch(name))
+
+
+def split_of_folder(path: str) -> str | None:
+    """The split of a photo that lies under a folder such as `train` or `val2017`."""
+    matches = map(_SPLIT_FOLDER.fullmatch, path.split("/")[:-1])
+    return next((match[1].lower() for match in matches if match), None)
+
+
+def split_of_file(path: str) -> str | None:
+    """The split of a caption file such as `test.csv` or `train/metadata.jsonl`."""
+    found = SPLIT_WORD.findall(path.rpartition("/")[2])
+    return found[0].lower() if len(found) == 1 else split_of_folder(path)

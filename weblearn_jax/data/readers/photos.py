@@ -1,0 +1,41 @@
+"""Photos with no captions: one file, a folder, or folders named after a class or a query."""
+
+import re
+
+from weblearn_jax.data.catalogue import Catalogue
+from weblearn_jax.data.items import Item, Media
+from weblearn_jax.data.names import as_id, is_media, is_split_folder, split_of_folder
+from weblearn_jax.data.request import Request
+from weblearn_jax.data.source import Source
+
+_SAYS_NOTHING = re.compile(r"(image|img|photo|picture|video)s?|data|dcim", re.IGNORECASE)
+
+
+def read(request: Request) -> Source | None:
+    folder = request.photo_folder
+    if request.named_file or not folder.photos:
+        return None
+    classes = [_class_of(path) for path in folder.photos]
+    has_classes = len(set(classes) - {()}) > 1
+    items = (
+        Item(
+            as_id(path), (), tags if has_classes else (), split_of_folder(path), folder.media(path)
+        )
+        for path, tags in zip(folder.photos, classes, strict=True)
+    )
+    layout = "folders named after classes" if has_classes else "photos without captions"
+    return Catalogue(request.path, layout, [*items, *folder.skipped])
+
+
+def read_one(request: Request) -> Source | None:
+    path = request.path
+    if request.is_folder or not is_media(path.name):
+        return None
+    return Catalogue(path, "one photo", [Item(as_id(path.name), media=Media(path, path.name))])
+
+
+def _class_of(path: str) -> tuple[str, ...]:
+    """The innermost folder that is neither a split nor just `images`."""
+    folders = as_id(path).split("/")[:-1]
+    named = [f for f in folders if not is_split_folder(f) and not _SAYS_NOTHING.fullmatch(f)]
+    return tuple(named[-1:])

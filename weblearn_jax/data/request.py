@@ -1,0 +1,96 @@
+"""What the user pointed at, with the look-ups that several layouts share."""
+
+import functools
+import re
+from pathlib import Path
+from typing import Any
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.folder import Folder
+from weblearn_jax.data.names import is_media, without_suffix
+from weblearn_jax.data.options import ReadOptions
+from weblearn_jax.data.store import is_store
+from weblearn_jax.data.tables.json_files import load_json
+from weblearn_jax.data.text_files import suffix_of
+
+_CAPTION_FILE = re.compile(
+    r"(?!readme|licen[cs]e|~\$)(?!\d+_stats\.json).*\.(csv|tsv|psv|txt|token|jsonl?|ndjson|parquet)"
+    r"(\.gz)?",
+    re.IGNORECASE,
+)
+
+
+class Request:
+    """A source and its options.
+
+    Attributes:
+        folder: The source if it is a folder; otherwise the folder that it lies in.
+        photo_folder: Where the photos are looked for.
+        named_file: The caption file, if the user named one.
+    """
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path, self.options = path, options
+        captions, photo_dir = options.get("captions"), options.get("photo_dir")
+        links_into = options.get("links_into")
+        if captions and not Path(captions).is_file():
+            raise InputError(f"--captions {captions}: there is no such file.")
+        for flag, value in (("photo_dir", photo_dir), ("links_into", links_into)):
+            if value and not Path(value).is_dir():
+                raise InputError(f"--{flag} {value}: there is no such folder.")
+
+        self.is_folder = path.is_dir()
+        self.folder = Folder(path if self.is_folder else path.parent, links_into)
+        self.photo_folder = Folder(Path(photo_dir), links_into) if photo_dir else self.folder
+        self.named_file = Path(captions) if captions else None if self.is_folder else path
+        self._documents: dict[Path, Any] = {}
+
+    @property
+    def names_photo_folder(self) -> bool:
+        """Whether the user chose the photos' folder, so that every photo in it is wanted."""
+        return self.is_folder or self.photo_folder is not self.folder
+
+    @functools.cached_property
+    def caption_files(self) -> list[Path]:
+        """The files that may hold the captions: the one named, else `metadata.*`, else any."""
+        if self.named_file:
+            return [self.named_file]
+        beside_photos = {*self.folder.photos, *map(without_suffix, self.folder.photos)}
+        paths = [
+            path
+            for path in self.folder.walk()
+            if not is_media(path)
+            and path.rpartition(".")[0] not in beside_photos
+            and _CAPTION_FILE.fullmatch(path.rpartition("/")[2])
+            and not self._is_by_product(path)
+        ]
+        metadata = [path for path in paths if re.search(r"(^|/)metadata\.", path, re.IGNORECASE)]
+        on_top = [path for path in metadata if "/" not in path]
+        shallow = [path for path in paths if path.count("/") <= 2]
+        return [self.folder.root / path for path in on_top or metadata or shallow]
+
+    def files_ending(self, *suffixes: str) -> list[Path]:
+        return [file for file in self.caption_files if suffix_of(file) in suffixes]
+
+    def is_meant(self, file: Path) -> bool:
+        """Whether a file is surely there for its captions, so that not finding any is an error."""
+        name = file.name.lower()
+        return file == self.named_file or name.startswith(("metadata.", "captions."))
+
+    def json(self, file: Path) -> Any:
+        """A JSON file, parsed once however many layouts look at it."""
+        if file not in self._documents:
+            try:
+                self._documents[file] = load_json(file)
+            except InputError:
+                self._documents[file] = None  # The table reader says what is wrong with it.
+        return self._documents[file]
+
+    def _is_by_product(self, path: str) -> bool:
+        """Whether this is img2dataset's log of a shard, or part of a feature store."""
+        parent, slash, name = path.rpartition("/")
+        shard = name.removesuffix(".parquet")
+        if shard.isdigit():
+            files, folders = self.folder.listing(parent + slash)
+            return shard in folders or f"{shard}.tar" in files
+        return bool(parent) and is_store(self.folder.root / parent)

@@ -1,0 +1,28 @@
+"""One split of a source."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.items import Item
+from weblearn_jax.data.source import Source
+
+
+class OneSplit(Source):
+    """The items of a source that have the given split, with their features."""
+
+    def __init__(self, whole: Source, split: str) -> None:
+        self._whole, self._split = whole, split.lower()
+        self.path, self.layout, self.encoder = whole.path, whole.layout, whole.encoder
+        self.skipped = whole.skipped  # The same list, which a streaming source fills as it goes.
+        if next(self.items(), None) is None:
+            known = ", ".join(sorted({repr(i.split) for i in whole.items() if i.split})[:10])
+            advice = f"Its splits are {known}." if known else "It has no splits; leave out --split."
+            raise InputError(f"{self.path}: no item has the split {split!r}. {advice}")
+        if whole.features is not None:
+            kept = [item.split == self._split for item in whole.items()]
+            self.features = whole.features.select(np.flatnonzero(kept))
+
+    def items(self) -> Iterator[Item]:
+        return (item for item in self._whole.items() if item.split == self._split)

@@ -1,0 +1,1 @@
+"""Caption tables in any file format: from bytes to one item a row."""

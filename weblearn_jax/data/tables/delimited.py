@@ -1,0 +1,125 @@
+"""Tables with commas, tabs, semicolons or pipes between their cells."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from weblearn_jax.data.items import Item, Skip
+from weblearn_jax.data.names import is_media, is_url
+from weblearn_jax.data.options import ReadOptions
+from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns, heading_key
+from weblearn_jax.data.tables.quoting import split_line, split_rows
+from weblearn_jax.data.text_files import read_lines
+
+_SEPARATORS = "\t,;|"
+_LINES_SEARCHED_FOR_HEADER = 50
+
+
+class _Shape(NamedTuple):
+    separator: str
+    columns: Columns
+    header: list[str]  # Blank, if the table has none.
+    lines_above: int  # Titles and the header.
+
+
+def delimited_rows(file: Path, options: ReadOptions) -> Iterator[Item | Skip]:
+    """One item or one skip for each row that is not blank."""
+    lines = read_lines(file)
+    head = list(itertools.islice(lines, _LINES_SEARCHED_FOR_HEADER))
+    shape = _find_shape(file, [line for _, line in head], options)
+    separator, columns, header, lines_above = shape
+    width = max(i for i, name in enumerate(header) if name or not any(header)) + 1
+    width = max(width, 1 + max(columns.photo, *columns.texts, columns.split or 0))
+    body = itertools.chain(head[lines_above:], lines)
+    for number, cells in split_rows(body, separator, columns.photo):
+        problem = None if len(cells) == width else _fit(cells, width, shape)
+        item = columns.item(cells)
+        if item.id == header[columns.photo] and [c.strip() for c in cells] == header[:width]:
+            continue  # Tables that were joined end to end repeat their header.
+        if item.id and not problem:
+            yield item
+        elif any(map(str.strip, cells)):
+            yield Skip(f"{file}, line {number}", problem or "row that names no photo")
+
+
+def _fit(cells: list[str], width: int, shape: _Shape) -> str | None:
+    """Brings a row to the header's width, or says why it cannot be trusted."""
+    columns, found = shape.columns, len(cells)
+    if found < width:
+        if found == width - 1 and heading_key(shape.header[found - 1]) == "commentnumber":
+            cells[-1:] = cells[-1].split(maxsplit=1)  # One row of Flickr30k lacks a separator.
+        cells += [""] * (width - len(cells))
+        # Some programs leave out the empty cells at the end of a row.
+        if found > min(columns.texts) or _names_a_photo(cells[columns.photo]):
+            return None
+        return "row with fewer cells than the header"
+
+    while len(cells) > width and not cells[-1].strip():
+        cells.pop()
+    if len(cells) == width or found <= len(shape.header):  # Notes in columns with no heading.
+        del cells[width:]
+        return None
+    # A separator in a caption without quotes. It can be put back if no other cell could hold it.
+    texts = columns.texts
+    others = set(range(width)) - {*texts, columns.photo, columns.split}
+    if len(texts) == 1 and all(cells[i].strip().isdigit() for i in others if i < texts[0]):
+        first, last = texts[0], texts[0] + len(cells) - width
+        swallows_a_row = any(map(_names_a_photo, cells[first + 1 : last + 1]))
+        if all(i < first for i in others) and not swallows_a_row:
+            cells[first : last + 1] = [shape.separator.join(cells[first : last + 1])]
+            return None
+    return "row with more cells than the header"
+
+
+def _find_shape(file: Path, head: Sequence[str], options: ReadOptions) -> _Shape:
+    """Finds the header among the titles above it. It also tells the separator."""
+    if head and "\0" in head[0]:
+        raise NoColumns(f"{file} is not a text table. Save it as CSV in UTF-8.")
+    complaint, most_cells = NoColumns(f"{file} is empty."), 0
+    first_row = None
+    for number, line in enumerate(head):
+        for separator, cells in _readings(line):
+            filled = sum(map(bool, cells))
+            if filled > 1 and any(map(_names_a_photo, cells)):
+                # A title may hold a link, so a header further down still wins.
+                first_row = first_row or (separator, cells, number)
+                break
+            try:
+                return _Shape(separator, find_columns(cells, options, file), cells, number + 1)
+            except NoColumns as error:
+                if filled >= max(most_cells, 1) and not first_row:
+                    complaint, most_cells = error, filled
+    if first_row and most_cells < 2:
+        return _without_header(file, *first_row, options)
+    raise complaint
+
+
+def _readings(line: str) -> list[tuple[str, list[str]]]:
+    """The line's cells under each separator that it holds, the likeliest first."""
+    # Captions hold commas and semicolons, but hardly tabs.
+    held = sorted(filter(line.__contains__, _SEPARATORS), key=lambda s: (s != "\t", line.index(s)))
+    return [(s, [cell.strip() for cell in split_line(line, s)]) for s in held or ","]
+
+
+def _without_header(
+    file: Path, separator: str, cells: list[str], number: int, options: ReadOptions
+) -> _Shape:
+    """Conceptual Captions is such a table: a caption, then a URL."""
+    header = [""] * len(cells)
+    photo = next(i for i, cell in enumerate(cells) if _names_a_photo(cell))
+    if options.get("caption_column") or options.get("tag_column"):
+        columns = find_columns(
+            header, options, file, photo=None if options.get("photo_column") else photo
+        )
+        return _Shape(separator, columns, header, number)
+    if any(cells[2:]) or photo > 1 or _names_a_photo(cells[1 - photo]):
+        raise NoColumns(
+            f"{file} has no header, and line {number + 1} is more than a photo and a caption. "
+            "Add a header, or give the columns by number, as in --caption_column 2."
+        )
+    return _Shape(separator, Columns(photo, ((1 - photo,),)), header[:2], number)
+
+
+def _names_a_photo(cell: str) -> bool:
+    return is_media(cell.strip()) or is_url(cell.strip())
