@@ -9,6 +9,9 @@ from weblearn_jax.data.items import Media
 
 MAX_BYTES = 1 << 30
 
+NO_FILE = "no photo file"  # The item names none, or only a URL.
+MISSING = "missing file"
+
 
 class UnusableMedia(InputError):
     """A photo or video to skip. The message is a short reason that skips are counted under."""
@@ -17,7 +20,7 @@ class UnusableMedia(InputError):
 def open_media(media: Media | None, *, any_size: bool = False) -> BinaryIO:
     """The bytes as a file. `any_size` is for decoders that stream, and holds for whole files."""
     if media is None:
-        raise UnusableMedia("no photo file")
+        raise UnusableMedia(NO_FILE)
     try:
         status = media.path.stat()
         size = status.st_size if media.size is None else media.size
@@ -33,6 +36,6 @@ def open_media(media: Media | None, *, any_size: bool = False) -> BinaryIO:
             archive.seek(media.offset)
             return io.BytesIO(archive.read(size))
     except FileNotFoundError:
-        raise UnusableMedia("missing file") from None
+        raise UnusableMedia(MISSING) from None
     except OSError as error:
         raise UnusableMedia(f"unreadable file ({error.strerror})") from error

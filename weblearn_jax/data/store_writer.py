@@ -1,0 +1,81 @@
+"""Writing a feature store so that its folder holds the old store or the new one, never a mix."""
+
+import re
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from weblearn_jax.data.atomic import replacing
+from weblearn_jax.data.features import EncoderSpec, Features
+from weblearn_jax.data.item_lines import item_line
+from weblearn_jax.data.items import Item
+from weblearn_jax.data.manifest import Manifest, ShardFiles, write_manifest
+
+SHARD_ROWS = 1 << 17
+
+# Shards of an older store, and scratch files that a kill left behind.
+_OUR_FILE = re.compile(
+    r"(features|items|fingerprints)-[0-9a-f]{8}-\d{5,}\.(npy|jsonl)"
+    r"|\.(features|items|fingerprints|store|skipped)\b.*\.partial"
+)
+
+
+def write_store(
+    folder: Path,
+    items: Sequence[Item],
+    features: Features,
+    fingerprints: Sequence[str],
+    encoder: EncoderSpec,
+    part: str | None = None,
+) -> None:
+    """Writes shards under new names, then commits them all by replacing the manifest."""
+    version = uuid.uuid4().hex[:8]
+    shards = []
+    for number, start in enumerate(range(0, len(items), SHARD_ROWS)):
+        rows = slice(start, start + SHARD_ROWS)
+        shard = ShardFiles(
+            *(name.replace(".", f"-{version}-{number:05}.") for name in ShardFiles())
+        )
+        _save(folder / shard.features, features[rows])
+        _save(folder / shard.fingerprints, np.array(fingerprints[rows], bytes))
+        with replacing(folder / shard.items) as scratch, scratch.open("wb") as lines:
+            lines.writelines(item_line(item).encode() for item in items[rows])
+        shards.append(shard)
+    manifest = Manifest(encoder, tuple(shards), len(items), part)
+    write_manifest(folder, manifest)
+
+    if len(shards) == 1:  # Only now are the plain names free: the old store may have used them.
+        for name, plain in zip(shards[0], ShardFiles(), strict=True):
+            with replacing(folder / plain) as scratch:
+                shutil.copyfile(folder / name, scratch)
+        manifest = manifest._replace(shards=(ShardFiles(),))
+        write_manifest(folder, manifest)
+    remove_leftovers(folder, manifest.shards)
+
+
+def remove_leftovers(folder: Path, in_use: Sequence[ShardFiles]) -> None:
+    """Deletes the store's own files that are not in use, and nothing else in its folder."""
+    keep = {name for shard in in_use for name in shard}
+    for path in folder.iterdir():
+        if path.name not in keep and (path.name in ShardFiles() or _OUR_FILE.fullmatch(path.name)):
+            path.unlink()
+
+
+def fingerprinted_rows(folder: Path, manifest: Manifest) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Each shard's fingerprints and features. A damaged shard is passed over, to be made again."""
+    for shard in manifest.shards:
+        try:
+            fingerprints = np.load(folder / shard.fingerprints).astype(str).tolist()
+            table = np.load(folder / shard.features, mmap_mode="r")
+        except (OSError, ValueError, EOFError):
+            continue
+        if len(fingerprints) == len(table):
+            yield fingerprints, table
+
+
+def _save(path: Path, array: np.ndarray) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.save(file, array)

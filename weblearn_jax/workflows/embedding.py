@@ -1,0 +1,119 @@
+"""Embedding a source's items through a journal: the part that `embed` and the cache share."""
+
+import collections
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.atomic import replacing
+from weblearn_jax.data.features import Features
+from weblearn_jax.data.items import Item, Skip
+from weblearn_jax.data.journal import Journal, digest, stamp
+from weblearn_jax.data.media import MISSING, NO_FILE
+from weblearn_jax.data.source import Source
+from weblearn_jax.encoders.embedder import Embedder
+from weblearn_jax.encoders.image_model import ImageModel
+
+SKIP_LIST = "skipped.jsonl"
+_EXAMPLES = 3
+
+_log = logging.getLogger(__name__)
+
+
+def encoder_key(model: ImageModel) -> str:
+    """A folder name shared by all encoders that give the same features."""
+    return digest(json.dumps([model.spec.checksum, model.spec.preprocessing]))
+
+
+def stamp_items(items: Sequence[Item]) -> list[str]:
+    """Each item's stamp, or the empty one if it has no file."""
+    return [stamp(item.media) if item.media else "" for item in items]
+
+
+def embed_missing(
+    items: Sequence[Item], stamps: Sequence[str], journal: Journal, model: ImageModel
+) -> list[Skip]:
+    """Adds the features that the journal lacks, and returns the items that still have none."""
+    files = {
+        key: item.media
+        for item, key in zip(items, stamps, strict=True)
+        if item.media and key not in journal
+    }
+    embedder = Embedder(model)
+    with tqdm(desc="Embedding", total=len(files), unit="photo", disable=None, delay=0.5) as bar:
+        done = 0
+        for keys, features in embedder.embed(files):
+            journal.add(keys, features)
+            done += len(keys)
+            bar.update(done + len(embedder.problems) - bar.n)
+        bar.update(len(files) - bar.n)
+    return [
+        Skip(item.id, embedder.problems.get(key, NO_FILE))
+        for item, key in zip(items, stamps, strict=True)
+        if key not in journal
+    ]
+
+
+class Embedded(Source):
+    """Those items of a source whose photos are in a journal, with their features."""
+
+    features: Features
+
+    def __init__(
+        self,
+        source: Source,
+        items: Sequence[Item],
+        stamps: Sequence[str],
+        journal: Journal,
+        model: ImageModel,
+    ) -> None:
+        """Embeds what the journal lacks. `items` come from a whole pass over `source`."""
+        self.path, self.layout, self.encoder = source.path, source.layout, model.spec
+        unusable = embed_missing(items, stamps, journal, model)
+        self.skipped = [*source.skipped, *unusable]
+        self.usable = [item for item, key in zip(items, stamps, strict=True) if key in journal]
+        self.stamps = [key for key in stamps if key in journal]
+        if not self.usable:
+            raise InputError(
+                f"{self.path}: no usable photo.{_by_reason(self.skipped)}{_advice(unusable)}"
+            )
+        self.features = Features([journal.table()], journal.rows(self.stamps))
+
+    def items(self) -> Iterator[Item]:
+        return iter(self.usable)
+
+    def report_skips(self, folder: Path) -> None:
+        """Logs a summary by reason, and lists every skip in a file of the folder."""
+        path = folder / SKIP_LIST
+        if not self.skipped:
+            path.unlink(missing_ok=True)
+            return
+        with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as lines:
+            lines.writelines(json.dumps(skip._asdict()) + "\n" for skip in self.skipped)
+        count = f"{len(self.skipped):,}"
+        _log.warning("Skipped %s, listed in %s:%s", count, path, _by_reason(self.skipped))
+
+
+def _by_reason(skips: Sequence[Skip]) -> str:
+    places = collections.defaultdict(list)
+    for skip in skips:
+        places[skip.reason].append(skip.where)
+    lines = []
+    for reason, where in sorted(places.items(), key=lambda entry: -len(entry[1])):
+        examples = ", ".join(map(repr, where[:_EXAMPLES]))  # repr spells out control characters.
+        lines.append(f"\n  {len(where):,} {reason}: {examples}{', ...' * (len(where) > _EXAMPLES)}")
+    return "".join(lines)
+
+
+def _advice(unusable: Sequence[Skip]) -> str:
+    if not any(skip.reason in (NO_FILE, MISSING) for skip in unusable):
+        return ""
+    return (
+        "\nIf the photos lie in another folder, name it with --photo_dir. If the file lists URLs, "
+        "download them first and use the folder that this makes:\n  img2dataset --url_list FILE "
+        "--input_format csv --url_col url --caption_col caption --output_format webdataset"
+    )

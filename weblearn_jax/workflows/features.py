@@ -1,0 +1,38 @@
+"""Features for any source, so that every command can take photos directly."""
+
+import os
+
+import filelock
+
+from weblearn_jax.data.cache import cache_folder
+from weblearn_jax.data.journal import Journal, digest
+from weblearn_jax.data.source import Source
+from weblearn_jax.encoders.image_model import DEFAULT_ENCODER, ImageModel, encoder_spec
+from weblearn_jax.workflows.embedding import Embedded, encoder_key, stamp_items
+
+__all__ = ["DEFAULT_ENCODER", "encoder_spec", "with_features"]
+
+
+def with_features(source: Source, encoder: str | os.PathLike | None = None) -> Source:
+    """The source itself if it has features; otherwise its usable items, embedded.
+
+    Features are cached, so a later call embeds only the photos that are new or changed. Skipped
+    photos are logged, and are in the result's `skipped` after those of the reader.
+
+    Args:
+        source: An open source.
+        encoder: A DINOv2 model's Hugging Face name or folder; `DEFAULT_ENCODER` if None.
+    """
+    if source.features is not None:
+        return source
+    items = list(source.items())
+    model = ImageModel(encoder)
+    folder = cache_folder("features") / f"{digest(str(source.path.resolve()))}-{encoder_key(model)}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(folder / "lock"):  # A second command waits, then finds the work done.
+        journal = Journal(folder, model.num_features)
+        stamps = stamp_items(items)
+        journal.prune(set(stamps))
+        embedded = Embedded(source, items, stamps, journal, model)
+        embedded.report_skips(folder)
+    return embedded
