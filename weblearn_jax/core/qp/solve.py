@@ -1,0 +1,102 @@
+"""Solves a margin problem in three stages, each run only if the one before fell short."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from weblearn_jax.core import float64
+from weblearn_jax.core.kernels import LowRank
+from weblearn_jax.core.qp import admm
+from weblearn_jax.core.qp.interior import better, interior_point
+from weblearn_jax.core.qp.margin import Dual, MarginProblem
+from weblearn_jax.core.qp.polish import polish
+from weblearn_jax.core.qp.program import (
+    ACCEPTED_RESIDUAL,
+    TARGET_RESIDUAL,
+    Certificate,
+    Status,
+    lagrangian_slope,
+)
+
+
+class Solution(NamedTuple):
+    """The classifier is sum_i labels_i alpha_i k(z_i, x) + bias."""
+
+    alpha: Float[Array, " m"]
+    bias: Float[Array, ""]
+    betas: tuple[Float[Array, " k"], ...]  # One for each slack function.
+    slack: Float[Array, " m"]  # Each row's own slack plus that of the functions covering it.
+
+
+@float64.entry_point
+def solve(problem: MarginProblem, *, admm_float64: bool | None = None) -> tuple[Solution, Status]:
+    """Solves one problem. Under `vmap`, whatever shares a kernel shares its factorisation.
+
+    Args:
+        problem: Its leaves are cast to float64.
+        admm_float64: Runs ADMM in float64 until the later stages have nothing left to do. They
+            take one problem at a time, so this is the default on a GPU.
+    """
+    if admm_float64 is None:
+        admm_float64 = jax.default_backend() == "gpu"
+    return _solve(problem, admm_float64)
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _solve(problem: MarginProblem, admm_float64: bool) -> tuple[Solution, Status]:
+    problem = jax.tree.map(lambda leaf: leaf if leaf.dtype == bool else leaf.astype(float), problem)
+    dual = Dual(problem)
+    if _is_low_rank(problem):  # Float32 stalls here, and there is no third stage to fall back on.
+        x, steps = admm.approximate(dual, dtype=jnp.float64, tolerance=1e-8, max_steps=2000)
+        checked, later_steps = _finish(problem, x)
+    elif admm_float64:
+        x, steps = admm.approximate(dual, dtype=jnp.float64, tolerance=1e-11, max_steps=1500)
+        # Unlike `cond`, a loop is skipped under `vmap` when no problem needs it.
+        checked, later_steps, _ = jax.lax.while_loop(
+            lambda state: (state[0].residual > 10 * TARGET_RESIDUAL) & ~state[2],
+            lambda state: (*_finish(problem, x), jnp.asarray(True)),
+            (dual.certify(x), jnp.zeros(2, int), jnp.asarray(False)),
+        )
+    else:
+        x, steps = admm.approximate(dual, dtype=jnp.float32, tolerance=1e-4, max_steps=300)
+        checked, later_steps = _finish(problem, x)
+
+    converged = checked.residual <= ACCEPTED_RESIDUAL
+    status = Status(converged, checked.residual, checked.gap, jnp.append(steps, later_steps))
+    return _solution(dual, checked), status
+
+
+def _finish(problem: MarginProblem, x: Array) -> tuple[Certificate, Array]:
+    # Plain `vmap` would run both sides of every branch, the costly ones included.
+    @jax.custom_batching.sequential_vmap
+    def finish(problem: MarginProblem, x: Array) -> tuple[Certificate, Array]:
+        dual = Dual(problem)
+        polished, polish_steps = polish(dual, x, matrix_free=_is_low_rank(problem))
+        if _is_low_rank(problem):
+            return polished, jnp.stack([polish_steps, 0])
+        fallback, fallback_steps = jax.lax.cond(
+            polished.residual > 10 * TARGET_RESIDUAL,
+            lambda: interior_point(dual),
+            lambda: (polished, jnp.asarray(0)),
+        )
+        return better(fallback, polished), jnp.stack([polish_steps, fallback_steps])
+
+    return finish(problem, x)
+
+
+def _is_low_rank(problem: MarginProblem) -> bool:
+    kernels = [problem.kernel, *(function.kernel for function in problem.slack_functions)]
+    return any(isinstance(kernel, LowRank) for kernel in kernels)
+
+
+def _solution(dual: Dual, checked: Certificate) -> Solution:
+    alpha, *betas = dual.split(checked.x)
+    # The slope in alpha is a margin's surplus, and the slope in beta is the slack function.
+    surplus, *values = dual.split(lagrangian_slope(dual, checked.gradient, checked.multipliers))
+    slack = jnp.maximum(-surplus, 0) * (dual.problem.labels != 0)
+    for value in values:
+        slack = slack.at[: len(value)].add(value)
+    return Solution(alpha, checked.multipliers[0], tuple(betas), slack)

@@ -1,0 +1,202 @@
+"""Runs a function over a grid of hyperparameters, and over many problems, under `vmap`."""
+
+import collections
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+
+from weblearn_jax.core import float64
+from weblearn_jax.core.errors import InputError
+
+Tree = TypeVar("Tree")
+
+_MAX_STACKED_BYTES = 2**28  # Of problems that `over` solves at once.
+
+# Functions that have asked for float64, which spares their later sweeps an abandoned trace.
+_needs_float64: collections.deque[Callable[..., Any]] = collections.deque(maxlen=32)
+
+
+def grid(base: Tree, **axes: Sequence[float]) -> Tree:
+    """Every combination of the named values, as `base` with stacked leaves.
+
+    The last axis named varies fastest. Fields not named keep their value in `base`.
+    """
+    fields = base._fields  # type: ignore[attr-defined]
+    for name, values in axes.items():
+        if name not in fields:
+            raise InputError(f"{name} is not a hyperparameter; choose from {', '.join(fields)}.")
+        if not len(values):
+            raise InputError(f"The grid has no values for {name}; give at least one.")
+    settings = [
+        base._replace(**dict(zip(axes, values, strict=True)))  # type: ignore[attr-defined]
+        for values in itertools.product(*axes.values())
+    ]
+    return stack(settings)
+
+
+def stack(trees: Sequence[Tree]) -> Tree:
+    """Trees of one shape as one tree with a new first axis: a grid from a list of settings."""
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def pick(results: Tree, index: int) -> Tree:
+    """One setting of a grid, or its part of what `run` returned."""
+    return jax.tree.map(lambda leaf: leaf[0 if len(leaf) == 1 else index], results)
+
+
+def run(function: Callable[[Any], Tree], settings: Any, *, chunk_size: int | None = None) -> Tree:
+    """`function` at every setting of a grid.
+
+    Work that does not depend on the setting, such as a factorisation, is done once a chunk.
+    Float64 is turned on only if the function asks for it.
+
+    Args:
+        function: Takes one setting and returns any pytree. Bind data with `functools.partial`:
+            other data of the same shapes then reuse the compiled program, unlike a closure's.
+        settings: From `grid` or `stack`. Its `validate` method, if it has one, is called first.
+        chunk_size: Settings in memory at once; by default 64 on a CPU and 1,024 elsewhere.
+
+    Returns:
+        The results as NumPy arrays with a first axis over the settings. Where a result cannot
+        depend on the setting, as with training features, that axis has length 1.
+    """
+    call, arrays = _split(function)
+    return _run_in_chunks(call, arrays, None, settings, chunk_size or _default_chunk_size())
+
+
+def over(
+    function: Callable[[Any, Any], Tree],
+    problems: Iterable[Any],
+    settings: Any,
+    *,
+    chunk_size: int | None = None,
+) -> Iterator[Tree]:
+    """Yields `run(partial(function, problem), settings)` for each problem, in order.
+
+    Neighbouring problems of one shape are solved together, up to `chunk_size` pairs of problem
+    and setting. Problems are drawn only as they are needed, so a generator bounds memory.
+    """
+    chunk_size = chunk_size or _default_chunk_size()
+    call, arrays = _split(function)
+    for _, alike in itertools.groupby(problems, _shapes):
+        first = next(alike)
+        size = sum(np.asarray(leaf).nbytes for leaf in jax.tree.leaves(first))
+        width = max(1, min(chunk_size // _length(settings), _MAX_STACKED_BYTES // size))
+        waiting = itertools.chain([first], alike)  # noqa: B031
+        while batch := list(itertools.islice(waiting, width)):
+            # A short batch is filled up, since another width would compile again.
+            filled = stack(batch + batch[-1:] * (width - len(batch)))
+            results = _run_in_chunks(call, arrays, filled, settings, chunk_size)
+            yield from (pick(results, index) for index in range(len(batch)))
+
+
+def padded_size(size: int) -> int:
+    """The next of a few sizes, eight to each doubling, so that similar inputs share a program."""
+    step = max(32, 2 ** (size.bit_length() - 4))
+    return max(1, -(-size // step)) * step
+
+
+class _Call(NamedTuple):
+    """A function and its bound arguments less their arrays: the key to a compiled program."""
+
+    function: Callable[..., Any]
+    structure: Any
+    constants: tuple[Hashable, ...]  # None marks the place of an array.
+
+    def bind(self, arrays: Sequence[Any]) -> Callable[..., Any]:
+        supply = iter(arrays)
+        leaves = [next(supply) if leaf is None else leaf for leaf in self.constants]
+        args, kwargs = jax.tree.unflatten(self.structure, leaves)
+        return functools.partial(self.function, *args, **kwargs)
+
+
+def _split(function: Callable[..., Any]) -> tuple[_Call, list[Any]]:
+    bound = functools.partial(function)  # Nested partials collapse into one.
+    leaves, structure = jax.tree.flatten((bound.args, bound.keywords))
+    kinds = (np.ndarray, np.generic, jax.Array)
+    constants = tuple(None if isinstance(leaf, kinds) else leaf for leaf in leaves)
+    arrays = [leaf for leaf in leaves if isinstance(leaf, kinds)]
+    return _Call(bound.func, structure, constants), arrays
+
+
+def _run_in_chunks(call: _Call, arrays: Any, problems: Any, settings: Any, chunk_size: int) -> Any:
+    if hasattr(settings, "validate"):
+        settings.validate()
+    length = _length(settings)
+    count = -(-length // chunk_size)
+    # Equal chunks share a program; the last repeats its final setting to fill up.
+    rows = np.minimum(np.arange(count * -(-length // count)), length - 1).reshape(count, -1)
+    chunks = (jax.tree.map(lambda leaf, at=at: np.asarray(leaf)[at], settings) for at in rows)
+    results = (_run_chunk(call, arrays, problems, chunk) for chunk in chunks)
+
+    axis = 0 if problems is None else 1
+    first, varies = next(results)
+    if count == 1:
+        return first
+    leaves, structure = jax.tree.flatten(first)
+    parts = [[leaf] for leaf in leaves]
+    for result, _ in results:
+        for part, leaf in itertools.compress(
+            zip(parts, jax.tree.leaves(result), strict=True), varies
+        ):
+            part.append(leaf)
+    joined = [np.split(np.concatenate(part, axis), [length], axis)[0] for part in parts]
+    return jax.tree.unflatten(structure, joined)
+
+
+def _run_chunk(call: _Call, arrays: Any, problems: Any, settings: Any) -> tuple[Any, Any]:
+    if call.function not in _needs_float64:
+        with contextlib.suppress(float64.Float64RequiredError):
+            return float64.to_host(_compiled(call, arrays, problems, settings))
+        _needs_float64.append(call.function)
+    with float64.scope():
+        return float64.to_host(_compiled(call, arrays, problems, settings))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _compiled(call: _Call, arrays: Any, problems: Any, settings: Any) -> tuple[Any, Any]:
+    """The results, and for each of their leaves whether it depends on the setting."""
+    varies: list[bool] = []
+
+    @jax.custom_batching.custom_vmap
+    def observe(setting: Any, leaves: list[Any]) -> list[Any]:
+        return leaves
+
+    @observe.def_vmap
+    def _(size: int, batched: Any, setting: Any, leaves: list[Any]) -> tuple[Any, Any]:
+        varies[:] = batched[1]
+        return leaves, batched[1]
+
+    def sweep(*problem: Any) -> Any:
+        def solve(setting: Any) -> Any:
+            leaves, structure = jax.tree.flatten(call.bind(arrays)(*problem, setting))
+            return jax.tree.unflatten(structure, observe(setting, leaves))
+
+        leaves, structure = jax.tree.flatten(jax.vmap(solve)(settings))
+        kept = [leaf if own else leaf[:1] for leaf, own in zip(leaves, varies, strict=True)]
+        return jax.tree.unflatten(structure, kept)
+
+    if problems is None:
+        results = sweep()
+    elif _length(problems) == 1:  # A batch of one would turn plain products into batched ones.
+        results = jax.tree.map(lambda leaf: leaf[None], sweep(pick(problems, 0)))
+    else:
+        results = jax.vmap(sweep)(problems)
+    return results, np.array(varies)
+
+
+def _length(tree: Any) -> int:
+    return len(jax.tree.leaves(tree)[0])
+
+
+def _shapes(tree: Any) -> tuple[Any, list[tuple[int, ...]]]:
+    return jax.tree.structure(tree), [np.shape(leaf) for leaf in jax.tree.leaves(tree)]
+
+
+def _default_chunk_size() -> int:
+    return 64 if jax.default_backend() == "cpu" else 1024

@@ -1,0 +1,84 @@
+"""Bags of photos, and kernels between their means."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from weblearn_jax.core import kernels
+from weblearn_jax.core.errors import InputError
+
+
+class Pooling(NamedTuple):
+    """Which row each point belongs to, and its share of that row's mean. Padding has share 0."""
+
+    rows: Int[Array, " n"]
+    shares: Float[Array, " n"]
+
+    def mean(self, values: Float[Array, "n c"], num_rows: int) -> Float[Array, "m c"]:
+        return jax.ops.segment_sum(values * self.shares[:, None], self.rows, num_rows)
+
+
+def deal(count: int, num_bags: int) -> tuple[Int[np.ndarray, " n"], Int[np.ndarray, " bags"]]:
+    """Deals ranked photos round the bags like cards, so that each gets good and poor hits alike.
+
+    Returns:
+        The ranks in bag order, and the bags' sizes, which differ by one at most.
+    """
+    bags = np.arange(count) % num_bags
+    return np.argsort(bags, kind="stable"), np.bincount(bags)
+
+
+def bag_sizes(count: int, bag_size: int | Sequence[int] | np.ndarray) -> Int[np.ndarray, " bags"]:
+    """The sizes of consecutive bags. With one size for all, the last bag takes what is left."""
+    sizes = np.asarray(bag_size)
+    if sizes.dtype.kind not in "iu" or sizes.ndim > 1 or (sizes < 1).any():
+        raise InputError(f"bag_size must be a positive whole number or a list of them: {bag_size}.")
+    if sizes.ndim == 0:
+        return np.bincount(np.arange(count) // int(sizes))
+    if sizes.sum() != count:
+        raise InputError(f"The bag sizes add up to {sizes.sum()}, but there are {count} positives.")
+    return sizes
+
+
+def pooling(sizes: Int[np.ndarray, " m"], num_points: int) -> Pooling:
+    """Pools consecutive points into rows of these sizes; points left over are padding."""
+    rows = np.repeat(np.arange(len(sizes)), sizes)
+    padding = (0, num_points - len(rows))
+    return Pooling(np.pad(rows, padding), np.pad(1 / sizes[rows], padding))  # type: ignore[arg-type]
+
+
+@jax.jit(static_argnames="num_rows")
+def mean_gram(
+    kernel: kernels.Kernel, points: Float[Array, "n d"], pool: Pooling, num_rows: int
+) -> Float[Array, "m m"]:
+    """The kernel between the rows' means in feature space."""
+    points = points.astype(float)
+    if isinstance(kernel, kernels.Linear):
+        means = pool.mean(points, num_rows)
+        return kernel(means, means)
+
+    def add(total: Array, block: tuple[Array, Pooling]) -> tuple[Array, None]:
+        to_rows = pool.mean(kernel(points, block[0]), num_rows)
+        return total + block[1].mean(to_rows.T, num_rows), None
+
+    blocks = jax.tree.map(kernels.in_blocks, (points, pool))
+    total, _ = jax.lax.scan(add, jnp.zeros((num_rows, num_rows)), blocks)
+    return (total + total.T) / 2
+
+
+@jax.jit(static_argnames="num_rows")
+def low_rank_mean_gram(
+    kernel: kernels.Kernel,
+    points: Float[Array, "n d"],
+    landmarks: Float[Array, "r d"],
+    pool: Pooling,
+    num_rows: int,
+) -> tuple[kernels.LowRank, Float[Array, "r r"]]:
+    """`mean_gram` under the Nystrom approximation, and the landmarks' whitening."""
+    (factor, residual), whitening = kernels.nystrom(kernel, points, landmarks.astype(float))
+    residual = pool.mean((residual * pool.shares)[:, None], num_rows)[:, 0]
+    return kernels.LowRank(pool.mean(factor, num_rows), residual), whitening

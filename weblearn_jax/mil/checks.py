@@ -1,0 +1,54 @@
+"""Refuses input that has no solution, naming the cause."""
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from weblearn_jax.core.errors import InputError
+
+
+def checked_matrix(
+    name: str, values: ArrayLike, rows: int | None = None, columns: int | None = None
+) -> np.ndarray:
+    """`values` as a finite table of floats with at least one row."""
+    matrix = np.asarray(values)
+    if matrix.size == 0 and not len(matrix):
+        raise InputError(
+            f"{name} is empty. Training needs photos of both classes, and a target, if given, needs photos too."
+        )
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} must be a table of numbers, a row a photo, not {matrix.dtype} of shape {matrix.shape}."
+        )
+    if rows not in (None, len(matrix)):
+        raise InputError(f"{name} has {len(matrix)} rows for {rows} photos; give one row a photo.")
+    if columns not in (None, matrix.shape[1]):
+        raise InputError(f"{name} has {matrix.shape[1]} columns, but the positives have {columns}.")
+    finite = np.isfinite(matrix).all(axis=1)
+    if not finite.all():
+        raise InputError(
+            f"Row {finite.argmin()} of {name} is not finite (NaN or infinity); remove it."
+        )
+    return matrix.astype(np.promote_types(matrix.dtype, np.float32), copy=False)
+
+
+def checked_weights(weights: ArrayLike | None, positives: int, photos: int) -> np.ndarray:
+    if weights is None:
+        return np.ones(photos)
+    column = checked_matrix("weights", np.reshape(weights, (-1, 1)), rows=photos)[:, 0]
+    if (column < 0).any():
+        raise InputError(f"Weight {column.argmin()} is negative; weights must be 0 or more.")
+    if not (column[:positives].any() and column[positives:].any()):
+        raise InputError("The weights leave a single class; give some weight to each.")
+    return column.astype(float)
+
+
+def require_positive(name: str, value: ArrayLike, at_most: float = np.inf) -> None:
+    """Checks a number or a grid's axis. A traced value cannot be read, and passes."""
+    if isinstance(value, jax.core.Tracer):
+        return
+    values = np.ravel(value)
+    wrong = values[~((values > 0) & (values <= at_most) & np.isfinite(values))]
+    if len(wrong):
+        limit = f"at most {at_most:g}" if np.isfinite(at_most) else "finite"
+        raise InputError(f"{name} must be positive and {limit}, not {wrong[0]:g}.")

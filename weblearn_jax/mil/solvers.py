@@ -1,0 +1,159 @@
+"""sMIL, sMIL-PI and sMIL-PI-DA as margin problems. Equation numbers are the paper's."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from weblearn_jax.core import float64, kernels, qp
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.precision import matmul
+from weblearn_jax.mil.bags import Pooling
+from weblearn_jax.mil.checks import require_positive
+from weblearn_jax.mil.predict import Model
+from weblearn_jax.mil.problems import Problem
+
+
+def _validate(hyper: "Hyper | DAHyper") -> None:
+    """Raises `InputError` if a setting, or any setting of a grid, is out of range."""
+    for name, value in hyper._asdict().items():
+        require_positive(name, value, at_most=1.0 if name == "sigma" else np.inf)
+
+
+class Hyper(NamedTuple):
+    """The defaults are the paper's."""
+
+    c1: ArrayLike = 1.0  # The price of a bag's slack.
+    c2: ArrayLike = 1.0  # The price of a negative's slack.
+    gamma: ArrayLike = 10.0  # How stiffly the slack function follows the text.
+    sigma: ArrayLike = 0.6  # The least share of true positives in a bag.
+
+    def validate(self) -> None:
+        _validate(self)
+
+
+class DAHyper(NamedTuple):
+    """`Hyper` and the two settings of adaptation. The defaults are the paper's."""
+
+    c1: ArrayLike = 1.0
+    c2: ArrayLike = 1.0
+    gamma: ArrayLike = 10.0
+    sigma: ArrayLike = 0.6
+    c3: ArrayLike = 10.0  # alpha <= c3 theta.
+    lam: ArrayLike = 1e4  # The mismatch with the target weighs (m c3)^2 / lam.
+
+    def validate(self) -> None:
+        _validate(self)
+
+
+class Info(NamedTuple):
+    """The fields of `qp.Status`, then what `bag_slack` and `source_weights` read."""
+
+    converged: Bool[Array, ""]
+    residual: Float[Array, ""]
+    gap: Float[Array, ""]
+    steps: Int[Array, " 3"]
+    padded_slack: Float[Array, " m"]
+    padded_theta: Float[Array, " m"]
+
+
+def smil(
+    problem: Problem, hyper: Hyper, *, one_per_bag: bool = False, admm_float64: bool | None = None
+) -> tuple[Model, Info]:
+    """Sparse MIL (Bunescu and Mooney, 2007): an SVM on bag means, without the text.
+
+    A bag's margin is 2 sigma - 1. `one_per_bag` gives the original (2 - size) / size instead.
+    Bags of one with sigma = 1 make this a plain SVM.
+    """
+    return _fit(problem._replace(text_gram=None, mismatch=None), hyper, one_per_bag, admm_float64)
+
+
+def smil_pi(
+    problem: Problem, hyper: Hyper, *, admm_float64: bool | None = None
+) -> tuple[Model, Info]:
+    """sMIL with privileged information, (3) to (8): a bag's slack is a function of its text."""
+    _require_text(problem)
+    return _fit(problem._replace(mismatch=None), hyper, False, admm_float64)
+
+
+def smil_pi_da(
+    problem: Problem, hyper: DAHyper, *, admm_float64: bool | None = None
+) -> tuple[Model, Info]:
+    """sMIL-PI with domain adaptation, (9) to (18): rows unlike the target get more slack."""
+    _require_text(problem)
+    if problem.mismatch is None:
+        raise InputError("sMIL-PI-DA needs a target: pass `target=` to mil.problem.")
+    if not isinstance(hyper, DAHyper):
+        raise InputError("sMIL-PI-DA takes a mil.DAHyper, which adds c3 and lam to mil.Hyper.")
+    return _fit(problem, hyper, False, admm_float64)
+
+
+def bag_slack(problem: Problem, info: Info) -> Float[np.ndarray, "... bags"]:
+    """The slack granted to each positive bag. Much of it marks a bag of wrong hits."""
+    return np.asarray(info.padded_slack)[..., np.asarray(problem.labels) > 0]
+
+
+def source_weights(problem: Problem, info: Info) -> Float[np.ndarray, "... rows"]:
+    """Theta for each bag, then each negative. Its mean is 1; without adaptation all are."""
+    return np.asarray(info.padded_theta)[..., np.asarray(problem.labels) != 0]
+
+
+def _require_text(problem: Problem) -> None:
+    if problem.text_gram is None:
+        raise InputError("sMIL-PI needs text: pass `text` to mil.problem, or use mil.smil.")
+
+
+@float64.entry_point
+def _fit(
+    problem: Problem, hyper: Hyper | DAHyper, one_per_bag: bool, admm_float64: bool | None
+) -> tuple[Model, Info]:
+    hyper.validate()
+    numbers = [x if isinstance(x, jax.core.Tracer) else np.float64(x) for x in hyper]
+    # The photos stay behind, so that their number and width do not compile the solver again.
+    coefficients, bias, info = _solve(
+        problem._replace(points=None),
+        DAHyper(*numbers),
+        one_per_bag,
+        admm_float64,  # type: ignore[arg-type]
+    )
+    return Model(problem.kernel, problem.points, coefficients, bias), info
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3))
+def _solve(
+    problem: Problem, hyper: DAHyper, one_per_bag: bool, admm_float64: bool | None
+) -> tuple[Array, Array, Info]:
+    c1, c2, gamma, sigma, c3, lam = values = jnp.array(hyper, float)
+    is_bag, live = problem.labels > 0, problem.labels != 0
+    share = 1 / jnp.maximum(problem.sizes, 1) if one_per_bag else sigma
+    prices = upper = problem.weights * jnp.where(is_bag, c1, c2)
+
+    functions = []
+    if problem.text_gram is not None:
+        covers = problem.has_text
+        functions.append(qp.SlackFunction(problem.text_gram, covers, prices[: len(covers)], gamma))
+        upper = jnp.where(jnp.pad(covers, (0, len(live) - len(covers))), jnp.inf, prices)
+    if problem.mismatch is not None:
+        trend = live.sum() * c3 / lam * problem.mismatch
+        functions.append(qp.SlackFunction(None, live, c3 * live, lam, trend))
+
+    margins = jnp.where(is_bag, 2 * share - 1, 1)
+    solution, status = qp.solve(
+        qp.MarginProblem(problem.gram, problem.labels, margins, upper, tuple(functions)),
+        admm_float64=admm_float64,
+    )
+    # Traced settings escape `validate`, so a bad one shows in the status.
+    status = status._replace(converged=status.converged & (values > 0).all() & (sigma <= 1))
+    theta = 1.0 * live if problem.mismatch is None else (solution.alpha + solution.betas[-1]) / c3
+    info = Info(*status, solution.slack, theta)
+    return _point_coefficients(problem, problem.labels * solution.alpha), solution.bias, info
+
+
+def _point_coefficients(problem: Problem, of_rows: Float[Array, " m"]) -> Float[Array, " s"]:
+    if isinstance(problem.readout, Pooling):
+        return of_rows[problem.readout.rows] * problem.readout.shares
+    assert isinstance(problem.gram, kernels.LowRank)
+    return matmul(problem.readout, matmul(of_rows, problem.gram.factor))
