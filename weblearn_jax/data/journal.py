@@ -70,14 +70,14 @@ class Journal:
         return np.array([self._rows[stamp] for stamp in stamps], int)
 
     def prune(self, current: set[str]) -> None:
-        """Drops the rows of changed and deleted files, once they are a quarter of all.
+        """Drops the rows of changed and deleted files, once they are over a quarter of all.
 
         Args:
             current: Stamps known to be up to date. The files of the others are looked at, since
                 they may belong to another split of the source.
         """
         kept = [stamp for stamp in self._rows if stamp in current or _is_current(stamp)]
-        if 4 * len(kept) > 3 * self._count:
+        if 4 * len(kept) >= 3 * self._count:
             return
         table, rows = self.table(), self.rows(kept)
         with replacing(self._table) as scratch, scratch.open("wb") as file:

@@ -80,12 +80,13 @@ class FeatureStore(Source):
 
     def _rows_of(self, split: str) -> np.ndarray:
         splits = self._column("split")
-        rows = np.flatnonzero(splits == split)
-        if not len(rows):
-            known = ", ".join(map(repr, sorted(set(splits) - {None})[:10]))
+        names = set(splits) - {None}
+        spellings = [name for name in names if name.lower() == split.lower()]
+        if not spellings:
+            known = ", ".join(map(repr, sorted(names)[:10]))
             advice = f"Its splits are {known}." if known else "It has no splits; leave out --split."
             raise InputError(f"{self.path}: no item has the split {split!r}. {advice}")
-        return rows
+        return np.flatnonzero(np.any([splits == name for name in spellings], axis=0))
 
 
 def _open_shard(folder: Path, shard: ShardFiles) -> tuple[np.ndarray, ItemLines]:
