@@ -1,6 +1,7 @@
 """The files under one folder. Photos are found by listing it, never by opening a given path."""
 
 import functools
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,12 +33,12 @@ class Folder:
             self._listings[prefix] = self._list(prefix)
         return self._listings[prefix]
 
-    def walk(self, prefix: str = "") -> Iterator[str]:
-        """Every file under a subfolder, in natural order."""
+    def walk(self, prefix: str = "", depth: float = math.inf) -> Iterator[str]:
+        """Every file under a subfolder, down to `depth` folders below it, in natural order."""
         files, folders = self.listing(prefix)
         yield from (prefix + name for name in files)
-        for name in folders:
-            yield from self.walk(f"{prefix}{name}/")
+        for name in folders if depth else ():
+            yield from self.walk(f"{prefix}{name}/", depth - 1)
 
     @functools.cached_property
     def photos(self) -> list[str]:

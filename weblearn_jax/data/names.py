@@ -7,6 +7,7 @@ import unicodedata
 from weblearn_jax.data.images import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 
 MEDIA_SUFFIXES = tuple(PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+TEXT_SUFFIXES = ("txt", "text", "caption", "cls", "json")  # Of the files that go with a photo.
 
 SPLIT_WORD = re.compile(
     r"(?<![a-z])(train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev)(?![a-z])", re.IGNORECASE

@@ -1,23 +1,27 @@
 """What the user pointed at, with the look-ups that several layouts share."""
 
+import collections
 import functools
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.folder import Folder
-from weblearn_jax.data.names import is_media, without_suffix
+from weblearn_jax.data.names import TEXT_SUFFIXES, folded, without_suffix
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.store import is_store
 from weblearn_jax.data.tables.json_files import load_json
 from weblearn_jax.data.text_files import suffix_of
 
-_CAPTION_FILE = re.compile(
-    r"(?!readme|licen[cs]e|~\$)(?!\d+_stats\.json).*\.(csv|tsv|psv|txt|token|jsonl?|ndjson|parquet)"
-    r"(\.gz)?",
-    re.IGNORECASE,
-)
+_CAPTION_FILE = re.compile(r"\.(csv|[tp]sv|txt|token|jsonl?|ndjson|parquet)(\.gz)?$", re.IGNORECASE)
+_HOLDS_CAPTIONS = re.compile(r"(^|/)(metadata|captions)\.[^/]*$", re.IGNORECASE)
+_NOT_CAPTIONS = re.compile(r"(^|/)(readme|licen[cs]e|~\$|\d+_stats\.json)[^/]*$", re.IGNORECASE)
+
+
+class Sidecars(NamedTuple):
+    owners: dict[str, list[str]]  # Each text file's photos, of which there should be one.
+    orphans: dict[str, None]  # Files of the same kind in the same folders, with no photo.
 
 
 class Request:
@@ -55,13 +59,13 @@ class Request:
         """The files that may hold the captions: the one named, else `metadata.*`, else any."""
         if self.named_file:
             return [self.named_file]
-        beside_photos = {*self.folder.photos, *map(without_suffix, self.folder.photos)}
         paths = [
             path
             for path in self.folder.walk()
-            if not is_media(path)
-            and path.rpartition(".")[0] not in beside_photos
-            and _CAPTION_FILE.fullmatch(path.rpartition("/")[2])
+            if path not in self.sidecars.owners
+            and path not in self.sidecars.orphans
+            and _CAPTION_FILE.search(path)
+            and not _NOT_CAPTIONS.search(path)
             and not self._is_by_product(path)
         ]
         metadata = [path for path in paths if re.search(r"(^|/)metadata\.", path, re.IGNORECASE)]
@@ -69,13 +73,35 @@ class Request:
         shallow = [path for path in paths if path.count("/") <= 2]
         return [self.folder.root / path for path in on_top or metadata or shallow]
 
+    @functools.cached_property
+    def sidecars(self) -> Sidecars:
+        """The text files that are named after a photo, as `a.txt` or as `a.jpg.txt`."""
+        photos = collections.defaultdict(list)
+        for path in self.photo_folder.photos:
+            photos[folded(path)].append(path)
+            photos[folded(without_suffix(path))].append(path)
+        owners, others = {}, []
+        for path in self.folder.walk():
+            stem, _, suffix = path.rpartition(".")
+            if suffix.lower() in TEXT_SUFFIXES:
+                if fits := photos.get(folded(stem)):
+                    owners[path] = [f for f in fits if stem in (f, without_suffix(f))] or fits
+                elif not _HOLDS_CAPTIONS.search(path) and not _NOT_CAPTIONS.search(path):
+                    others.append(path)
+        kinds = set(map(_folder_and_suffix, owners))
+        return Sidecars(owners, dict.fromkeys(p for p in others if _folder_and_suffix(p) in kinds))
+
+    def beside(self, file: Path) -> list[Path]:
+        """The files in the same folder as a caption file."""
+        listing = Folder(file.parent, self.options.get("links_into")).listing()
+        return [file.with_name(name) for name in listing.files]
+
     def files_ending(self, *suffixes: str) -> list[Path]:
         return [file for file in self.caption_files if suffix_of(file) in suffixes]
 
     def is_meant(self, file: Path) -> bool:
         """Whether a file is surely there for its captions, so that not finding any is an error."""
-        name = file.name.lower()
-        return file == self.named_file or name.startswith(("metadata.", "captions."))
+        return file == self.named_file or bool(_HOLDS_CAPTIONS.search(file.name))
 
     def json(self, file: Path) -> Any:
         """A JSON file, parsed once however many layouts look at it."""
@@ -94,3 +120,13 @@ class Request:
             files, folders = self.folder.listing(parent + slash)
             return shard in folders or f"{shard}.tar" in files
         return bool(parent) and is_store(self.folder.root / parent)
+
+
+def refuse_other_captions(path: Path, options: ReadOptions) -> None:
+    """For layouts whose features come with their text."""
+    if options.get("captions"):
+        raise InputError(f"{path} pairs its features with its own text. Leave out --captions.")
+
+
+def _folder_and_suffix(path: str) -> tuple[str, str]:
+    return path.rpartition("/")[0], path.rpartition(".")[2].lower()

@@ -9,8 +9,20 @@ from typing import Unpack
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.catalogue import Catalogue
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.readers import photos, table
-from weblearn_jax.data.request import Request
+from weblearn_jax.data.readers import (
+    clip_retrieval,
+    coco,
+    flickr,
+    karpathy,
+    nus_wide,
+    photos,
+    sbu,
+    shards,
+    sidecars,
+    table,
+    xc,
+)
+from weblearn_jax.data.request import Request, refuse_other_captions
 from weblearn_jax.data.selection import OneSplit
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.store import is_store, open_store
@@ -22,7 +34,16 @@ _log = logging.getLogger(__name__)
 # The first reader that knows the source gets it, so the particular come before the general.
 LAYOUTS: tuple[Callable[[Request], Source | None], ...] = (
     photos.read_one,
+    clip_retrieval.read,
+    shards.read,
+    nus_wide.read,
+    coco.read,
+    karpathy.read,
+    sbu.read,
+    flickr.read,
+    xc.read,
     table.read,
+    sidecars.read,
     photos.read,
 )
 
@@ -41,14 +62,11 @@ def open_source(path: str | os.PathLike, **options: Unpack[ReadOptions]) -> Sour
     if not path.is_dir() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save it to a file first.")
     if is_store(path):
-        source = open_store(path, split)
-    else:
-        source = _first_layout(Request(path, options))
-        _check_splits(source, split)
-        source = OneSplit(source, split) if split else source
-    if source.features is not None and options.get("captions"):
-        raise InputError(f"{path} pairs its features with its own text. Leave out --captions.")
-    return source
+        refuse_other_captions(path, options)
+        return open_store(path, split)
+    source = _first_layout(Request(path, options))
+    _check_splits(source, split)
+    return OneSplit(source, split) if split else source
 
 
 def _first_layout(request: Request) -> Source:

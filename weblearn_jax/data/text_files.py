@@ -4,6 +4,7 @@ import contextlib
 import functools
 import gzip
 import io
+import itertools
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,9 +57,12 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
             yield number, line.removeprefix("\ufeff").rstrip("\n\x1a")
 
 
-def first_line(path: Path) -> str:
-    """The first line that is not blank."""
-    return next((line for _, line in read_lines(path) if line.strip()), "")
+def first_lines(path: Path) -> list[str]:
+    """A few lines that are not blank, by which to tell the layout; none if it is not text."""
+    try:
+        return [line for _, line in itertools.islice(read_lines(path), 20) if line.strip()]
+    except InputError:
+        return []
 
 
 def read_column(path: Path) -> list[str]:

@@ -13,7 +13,7 @@ from weblearn_jax.data.tables.columns import NoColumns
 from weblearn_jax.data.tables.delimited import delimited_rows
 from weblearn_jax.data.tables.json_files import document_rows, json_lines_rows, load_json
 from weblearn_jax.data.tables.parquet import parquet_rows
-from weblearn_jax.data.text_files import first_line, suffix_of
+from weblearn_jax.data.text_files import first_lines, suffix_of
 
 _log = logging.getLogger(__name__)
 
@@ -57,12 +57,11 @@ def table_rows(request: Request, file: Path) -> Iterator[Item | Skip]:
         return delimited_rows(file, options)
     if suffix == ".json" and (document := request.json(file)) is not None:
         return document_rows(file, document, options)
-    opening = first_line(file).strip()
+    opening = next(iter(first_lines(file)), "").strip()
     if (
         opening in ("[", "{")
         or opening.startswith("[{")
-        or (suffix == ".json"
-        and opening[-1:] != "}")
+        or (suffix == ".json" and opening[-1:] != "}")
     ):
         return document_rows(file, load_json(file), options)
     return json_lines_rows(file, options)

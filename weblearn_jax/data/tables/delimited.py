@@ -88,10 +88,15 @@ def _find_shape(file: Path, head: Sequence[str], options: ReadOptions) -> _Shape
             try:
                 return _Shape(separator, find_columns(cells, options, file), cells, number + 1)
             except NoColumns as error:
-                if filled >= max(most_cells, 1) and not first_row:
+                if filled > most_cells and not first_row:
                     complaint, most_cells = error, filled
     if first_row and most_cells < 2:
         return _without_header(file, *first_row, options)
+    if most_cells == 1:
+        raise NoColumns(
+            f"{file} has one column. A caption table needs the photo and its text, with a comma, "
+            "a tab, a semicolon or a pipe between them."
+        )
     raise complaint
 
 

@@ -44,6 +44,12 @@ def load_json(file: Path) -> Any:
         raise InputError(f"{file} is not valid JSON: {error}.") from error
 
 
+def objects_in(document: Any, key: str) -> list[dict[str, Any]]:
+    """The list of objects under a key, with {} for what is not one; [] if there is no list."""
+    found = document.get(key) if isinstance(document, dict) else None
+    return [x if isinstance(x, dict) else {} for x in found] if isinstance(found, list) else []
+
+
 def json_lines_rows(file: Path, options: ReadOptions) -> Iterator[Item | Skip]:
     """One item or one skip for each line that is not blank."""
 

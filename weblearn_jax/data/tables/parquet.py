@@ -13,9 +13,9 @@ from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns
 
 
 def parquet_rows(
-    file: Path, options: ReadOptions, *, text_optional: bool = False
+    file: Path, options: ReadOptions, *, beside_features: bool = False
 ) -> Iterator[Item | Skip]:
-    """One item or one skip for each row."""
+    """One item or one skip for each row. A table `beside_features` may have no text."""
     import pyarrow
     import pyarrow.parquet
 
@@ -23,7 +23,7 @@ def parquet_rows(
     with opener(file, "rb") as opened:
         try:
             table = pyarrow.parquet.ParquetFile(opened, buffer_size=1 << 20, pre_buffer=False)
-            yield from _rows(file, table, options, text_optional)
+            yield from _rows(file, table, options, beside_features)
         except (pyarrow.ArrowException, OSError, EOFError, UnicodeError, zlib.error) as error:
             raise InputError(
                 f"{file} is cut short or is not Parquet ({str(error).strip()!r}). Copy it again."
@@ -31,13 +31,13 @@ def parquet_rows(
 
 
 def _rows(
-    file: Path, table: Any, options: ReadOptions, text_optional: bool
+    file: Path, table: Any, options: ReadOptions, beside_features: bool
 ) -> Iterator[Item | Skip]:
     header = table.schema_arrow.names
     try:
         columns = find_columns(header, options, file)
     except NoColumns:
-        if not text_optional or "image_path" not in header or options.get("caption_column"):
+        if not beside_features or "image_path" not in header or options.get("caption_column"):
             raise
         columns = Columns(header.index("image_path"))
     wanted = {header[i] for i in (columns.photo, *columns.texts, columns.split) if i is not None}
@@ -54,7 +54,7 @@ def _rows(
         for status, *cells in zip(statuses, *(read.get(n, blank) for n in header), strict=True):
             number += 1
             item = columns.item(cells)
-            if status not in (None, "success") and not text_optional:
+            if status not in (None, "success") and not beside_features:
                 yield Skip(item.id, "img2dataset could not download it")
             else:
                 yield item if item.id else Skip(f"{file}, row {number}", "row that names no photo")

@@ -1,0 +1,90 @@
+"""Seeing how a source is read, before any time is spent on it."""
+
+import collections
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Unpack
+
+from tqdm import tqdm
+
+from weblearn_jax.data.images import problem_with
+from weblearn_jax.data.items import Item, Skip
+from weblearn_jax.data.media import NO_FILE
+from weblearn_jax.data.source import Source
+from weblearn_jax.data.sources import ReadOptions, open_source
+from weblearn_jax.data.text import item_words
+from weblearn_jax.encoders.ahead import map_ahead, usable_cores
+
+_EXAMPLES = 5
+
+
+class Inspection(NamedTuple):
+    """What a source holds."""
+
+    layout: str
+    items: int
+    captions: int
+    tags: int
+    photos: int  # Items whose photo is on disk, usable or not.
+    without_words: int
+    feature_size: int | None
+    splits: collections.Counter[str]
+    words: collections.Counter[str]  # How many items have each word.
+    examples: list[Item]
+    skipped: list[Skip]  # What the reader left out, then the photos that `embed` would.
+
+
+def inspect(
+    source: str | os.PathLike,
+    *,
+    decode: bool = True,
+    on_item: Callable[[Item, str | None], None] | None = None,
+    **options: Unpack[ReadOptions],
+) -> Inspection:
+    """Reads a source once and counts what is in it. A caption file needs no photos here.
+
+    Args:
+        source: A photo folder, a caption file, shards or a feature store.
+        decode: Whether to decode every photo, to find those that are broken.
+        on_item: Called with each item and the reason why its photo is unusable, or None.
+        **options: How to read the source.
+    """
+    opened = open_source(source, **options)
+    has_photos = any(item.media for item in opened.items()) if opened.features is None else False
+    counts: collections.Counter[str] = collections.Counter()
+    splits: collections.Counter[str] = collections.Counter()
+    words: collections.Counter[str] = collections.Counter()
+    unusable = []
+    checked = _with_problems(opened, has_photos, decode)
+    for item, problem in tqdm(checked, "inspecting", unit=" items", disable=None, leave=False):
+        found = dict.fromkeys(item_words(item))
+        words.update(found.keys())
+        counts["items"] += 1
+        counts["captions"] += len(item.captions)
+        counts["tags"] += len(item.tags)
+        counts["photos"] += item.media is not None
+        counts["without_words"] += not found
+        if item.split:
+            splits[item.split] += 1
+        if problem:
+            unusable.append(Skip(item.id, problem))
+        if on_item:
+            on_item(item, problem)
+    return Inspection(
+        layout=opened.layout,
+        **counts,
+        feature_size=None if opened.features is None else opened.features.shape[1],
+        splits=splits,
+        words=words,
+        examples=list(itertools.islice(opened.items(), _EXAMPLES)),
+        skipped=[*opened.skipped, *unusable],
+    )
+
+
+def _with_problems(
+    source: Source, has_photos: bool, decode: bool
+) -> Iterator[tuple[Item, str | None]]:
+    if has_photos and decode:
+        return map_ahead(lambda x: (x, problem_with(x.media)), source.items(), usable_cores(), 16)
+    return ((item, NO_FILE if has_photos and not item.media else None) for item in source.items())
