@@ -1,0 +1,47 @@
+"""Products with the sparse label matrix Y, which is held as word ids padded with -1."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, Int
+
+
+def distinct(words: Int[ArrayLike, "n k"], num_words: int) -> Int[Array, "n k"]:
+    """The ids, with repeats in a row and ids outside the vocabulary turned into padding."""
+    words = jnp.sort(jnp.asarray(words, jnp.int32), axis=1)
+    before = jnp.pad(words, ((0, 0), (1, 0)), constant_values=-1)[:, :-1]
+    return jnp.where((words != before) & (words >= 0) & (words < num_words), words, -1)
+
+
+def gather(table: Float[Array, "m r"], words: Int[Array, "n k"]) -> Float[Array, "n r"]:
+    """Y @ table."""
+
+    def add_column(total: Array, ids: Array) -> tuple[Array, None]:
+        return total + jnp.where(ids[:, None] >= 0, table[ids], 0), None
+
+    # A column of ids at a time, here and below, so that no (n, k, r) array is formed.
+    return jax.lax.scan(add_column, jnp.zeros((len(words), table.shape[1]), table.dtype), words.T)[
+        0
+    ]
+
+
+def scatter(
+    table: Float[Array, "m r"], words: Int[Array, "n k"], rows: Float[Array, "n r"]
+) -> Float[Array, "m r"]:
+    """table + Y' @ rows."""
+
+    def add_column(table: Array, ids: Array) -> tuple[Array, None]:
+        return table.at[ids].add(rows, mode="drop", wrap_negative_indices=False), None
+
+    return jax.lax.scan(add_column, table, words.T)[0]
+
+
+def count(words: Int[Array, "n k"], totals: Int[Array, "m"]) -> Int[Array, "m"]:
+    """`totals` plus the number of rows that have each word."""
+    return totals.at[words].add(1, mode="drop", wrap_negative_indices=False)
+
+
+def dense(words: Int[Array, "n k"], num_words: int) -> Float[Array, "n m"]:
+    """Y itself, for a block of photos."""
+    rows = jnp.arange(len(words))[:, None]
+    empty = jnp.zeros((len(words), num_words), jnp.float32)
+    return empty.at[rows, words].set(1, mode="drop", wrap_negative_indices=False)

@@ -1,0 +1,40 @@
+"""The batch and the model that OCL and its baselines share."""
+
+from typing import NamedTuple, Protocol
+
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, Int
+
+
+class Batch(NamedTuple):
+    """Photos and their words. A row of zeros with no words is padding, and has no effect."""
+
+    features: Float[Array, "n d"]
+    words: Int[Array, "n k"]  # Word ids, padded with -1.
+
+
+class Predictor(Protocol):
+    """What the commands ask of a model of any method."""
+
+    def scores(self, features: Float[Array, "n d"], /) -> Float[Array, "n m"]: ...
+
+    def select(self, words: Int[Array, "chosen"], /) -> "Predictor": ...
+
+
+class LinearModel(NamedTuple):
+    """Scores X W U' (equation 2 of the OCL paper), plus a bias where a method has one."""
+
+    projection: Float[Array, "d r"]
+    embeddings: Float[Array, "m r"]
+    bias: Float[Array, "m"] | None = None
+
+    def scores(self, features: Float[ArrayLike, "n d"]) -> Float[Array, "n m"]:
+        # multi_dot picks the cheaper order: for a few words, W U' comes first.
+        factors = [jnp.atleast_2d(jnp.asarray(features)), self.projection, self.embeddings.T]
+        scores = jnp.linalg.multi_dot(factors, precision="highest")
+        return scores if self.bias is None else scores + self.bias
+
+    def select(self, words: Int[Array, "chosen"]) -> "LinearModel":
+        """The same model for some of its words, in that order."""
+        bias = None if self.bias is None else self.bias[words]
+        return LinearModel(self.projection, self.embeddings[words], bias)

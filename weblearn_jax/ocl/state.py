@@ -1,0 +1,117 @@
+"""OCL's state, and the model that it holds.
+
+Rows are samples, so each matrix is the transpose of the paper's: features X (n, d), labels
+Y (n, m), codes V (n, r), projection W (d, r) and word embeddings U (m, r).
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float
+
+from weblearn_jax.core import linalg
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.precision import matmul
+from weblearn_jax.core.types import LinearModel
+from weblearn_jax.ocl.sums import Sums, empty_sums
+
+
+class Hyper(NamedTuple):
+    """The weights of equation 4. The defaults are the paper's."""
+
+    alpha: ArrayLike = 1.0  # Ties a photo's code to its features.
+    beta: ArrayLike = 1e-4  # Shrinks the codes and both factors.
+    # Not in the paper: a further penalty on W, in the units of X'X. Beta alone amounts to
+    # batch_size * beta / alpha, which overfits a few thousand photos.
+    ridge: ArrayLike = 0.0
+
+
+class State(NamedTuple):
+    """Everything that an update needs, so that `vmap` over states is a sweep."""
+
+    hyper: Hyper
+    batch_size: Float[Array, ""]
+    projection: Float[Array, "d r"]  # W
+    feature_inverse: Float[Array, "d d"]  # B^-1
+    word_codes: Float[Array, "m r"]  # C, which gives U = C D^-1
+    code_inverse: Float[Array, "r r"]  # D^-1
+    word_gram: Float[Array, "r r"]  # U'U, kept so that no step reads all m words
+    sums: Sums | None = None  # Present, they make `consolidate` exact.
+
+
+def init(
+    key: Array,
+    hyper: Hyper,
+    *,
+    num_features: int,
+    num_words: int,
+    rank: int,
+    batch_size: int = 256,
+    keep_sums: bool = False,
+) -> State:
+    """Step 1 of Algorithm 1.
+
+    The paper starts from A = C = 0, which confines every later code to the span of the first
+    batch. This starts from A = B W and C = U D, so the rank is full from the first step.
+
+    Args:
+      key: Draws W and U.
+      hyper: Traced, so it can be mapped over.
+      num_features: d.
+      num_words: m.
+      rank: r.
+      batch_size: Each row of a later batch weighs 1 / batch_size, whatever that batch's size.
+      keep_sums: Also keep X'X and Y'X, for `consolidate`.
+    """
+    sizes = {"num_features": num_features, "num_words": num_words, "rank": rank}
+    require_positive(**sizes, batch_size=batch_size, alpha=hyper.alpha, beta=hyper.beta)
+    state = _random_state(key, hyper, batch_size, **sizes)
+    return state._replace(sums=empty_sums(num_features, num_words)) if keep_sums else state
+
+
+@functools.partial(jax.jit, static_argnames=("num_features", "num_words", "rank"))
+def _random_state(
+    key: Array, hyper: Hyper, batch_size: int, num_features: int, num_words: int, rank: int
+) -> State:
+    hyper = in_float32(hyper)
+    projection_key, embedding_key = jax.random.split(key)
+    # The ridge pulls W towards where it started, so it starts near zero.
+    projection = jax.random.normal(projection_key, (num_features, rank), jnp.float32)
+    projection *= 0.01 / rank**0.5
+    # Entries of variance 1 / m make U'U about I. Larger ones cost points of mAP.
+    embeddings = jax.random.normal(embedding_key, (num_words, rank), jnp.float32) / num_words**0.5
+    feature_prior = hyper.beta / hyper.alpha + hyper.ridge / batch_size
+    return State(
+        hyper=hyper,
+        batch_size=jnp.asarray(batch_size, jnp.float32),
+        projection=projection,
+        feature_inverse=jnp.eye(num_features, dtype=jnp.float32) / feature_prior,
+        word_codes=embeddings * hyper.beta,
+        code_inverse=jnp.eye(rank, dtype=jnp.float32) / hyper.beta,
+        word_gram=linalg.gram(embeddings),
+    )
+
+
+def in_float32(hyper: Hyper) -> Hyper:
+    return Hyper(*(jnp.asarray(value, jnp.float32) for value in hyper))
+
+
+def require_positive(**values: ArrayLike | None) -> None:
+    """Refuses plain numbers that are not above zero. Traced values cannot be checked."""
+    for name, value in values.items():
+        if isinstance(value, int | float) and not value > 0:
+            raise InputError(f"{name} must be above 0, not {value}")
+
+
+@jax.jit
+def model(state: State) -> LinearModel:
+    """The current W and U (equations 11 and 12). Only this reads every word."""
+    return LinearModel(state.projection, matmul(state.word_codes, state.code_inverse))
+
+
+@jax.jit
+def scores(model: LinearModel, features: Float[ArrayLike, "n d"]) -> Float[Array, "n m"]:
+    """Every word's score for every photo, X W U' (equation 2)."""
+    return model.scores(features)
