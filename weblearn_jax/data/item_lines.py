@@ -1,6 +1,7 @@
 """A store's `items.jsonl`, in which any line can be read without parsing the others."""
 
 import codecs
+import contextlib
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,6 +13,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.items import Item
 
 _SCAN_BYTES = 1 << 20
+_ARROW_ROWS = 10_000  # Fewer lines are parsed sooner than Arrow is imported.
 
 # Numbers stay as they were spelled, and the NaN that pandas writes for an empty cell is nothing.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
@@ -50,20 +52,22 @@ class ItemLines:
 
     def column(self, field: str) -> list[Any]:
         """Every row's `id` or `split`."""
+        values = self._arrow_column(field) if len(self) >= _ARROW_ROWS else None
+        # Arrow refuses numbers where text is expected, and does not say which line is damaged.
+        return values or [getattr(item, field) for item in self.read(range(len(self)))]
+
+    def _arrow_column(self, field: str) -> list[Any] | None:
         import pyarrow as pa
         from pyarrow import json as arrow_json
 
         options = arrow_json.ParseOptions(
             explicit_schema=pa.schema({field: pa.string()}), unexpected_field_behavior="ignore"
         )
-        try:
+        with contextlib.suppress(pa.ArrowInvalid, UnicodeDecodeError):
             table = arrow_json.read_json(pa.BufferReader(self._view), parse_options=options)
             if len(table) == len(self) and (field == "split" or not table[field].null_count):
                 return table[field].to_pylist()
-        except (pa.ArrowInvalid, UnicodeDecodeError):
-            pass
-        # Arrow refuses numbers where text is expected, and does not say which line is damaged.
-        return [getattr(item, field) for item in self.read(range(len(self)))]
+        return None
 
     def _item(self, start: int, end: int) -> Item:
         try:

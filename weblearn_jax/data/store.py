@@ -10,6 +10,7 @@ import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.features import Features
+from weblearn_jax.data.images import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from weblearn_jax.data.item_lines import ItemLines
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.manifest import MANIFEST, WORK_FOLDER, Manifest, ShardFiles, read_manifest
@@ -18,8 +19,16 @@ from weblearn_jax.data.source import Source
 
 def is_store(path: str | os.PathLike) -> bool:
     """Whether the folder is meant as a store. `open_store` says what an incomplete one lacks."""
-    marks = (MANIFEST, WORK_FOLDER, ShardFiles().features)
-    return any(Path(path, name).exists() for name in marks)
+    folder, plain = Path(path), ShardFiles()
+    if (folder / WORK_FOLDER).is_dir():
+        return True
+    if not (folder / MANIFEST).exists() and not (folder / plain.features).exists():
+        return False
+    if any(folder.glob("items*.jsonl")):
+        return True
+    # Among photos, one such file is a stray; elsewhere it is a store that lacks its items.
+    photos = PHOTO_SUFFIXES | VIDEO_SUFFIXES | {".tar"}
+    return not any(path.suffix.lower() in photos for path in folder.rglob("*"))
 
 
 def open_store(path: str | os.PathLike, split: str | None = None) -> Source:
