@@ -11,14 +11,30 @@ from weblearn_jax.core.errors import InputError
 _MODULES = {"metrics": "core.metrics", "mil": "mil", "ocl": "ocl", "sweep": "core.sweep"}
 
 # Each command is the function of the same name in the workflow module of the same name.
-COMMANDS = ("inspect", "embed", "train", "concepts", "tag", "search", "score", "evaluate", "demo")
+COMMANDS = (
+    "demo",
+    "inspect",
+    "embed",
+    "train",
+    "concepts",
+    "tag",
+    "search",
+    "score",
+    "evaluate",
+    "repair",
+    "related",
+    "merge",
+    "export",
+)
 
-__all__ = ["InputError", *_MODULES, *COMMANDS]
+__all__ = ["InputError", "load", *_MODULES, *COMMANDS]
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return importlib.import_module(f"{__name__}.{_MODULES[name]}")
+    if name == "load":
+        return importlib.import_module(f"{__name__}.storage.tagger").load
     if name in COMMANDS:
         return getattr(importlib.import_module(f"{__name__}.workflows.{name}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -40,8 +40,14 @@ def count(words: Int[Array, "n k"], totals: Int[Array, "m"]) -> Int[Array, "m"]:
     return totals.at[words].add(1, mode="drop", wrap_negative_indices=False)
 
 
+def add_to_rows(
+    matrix: Float[Array, "n m"], words: Int[Array, "n k"], amounts: ArrayLike
+) -> Float[Array, "n m"]:
+    """matrix + amounts * Y, where `amounts` is a number or a column."""
+    at = matrix.at[jnp.arange(len(words))[:, None], words]
+    return at.add(amounts, mode="drop", wrap_negative_indices=False)
+
+
 def dense(words: Int[Array, "n k"], num_words: int) -> Float[Array, "n m"]:
-    """Y itself, for a block of photos."""
-    rows = jnp.arange(len(words))[:, None]
-    empty = jnp.zeros((len(words), num_words), jnp.float32)
-    return empty.at[rows, words].set(1, mode="drop", wrap_negative_indices=False)
+    """Y itself, for a block of photos with distinct ids."""
+    return add_to_rows(jnp.zeros((len(words), num_words), jnp.float32), words, 1.0)

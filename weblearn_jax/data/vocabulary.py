@@ -1,0 +1,70 @@
+"""Every photo's words as integer ids, from one pass over a source's text."""
+
+import array
+import collections
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from weblearn_jax.data.source import Source
+from weblearn_jax.data.text import item_words
+
+
+class WordLists(NamedTuple):
+    """Photo i has the distinct words `ids[starts[i] : starts[i + 1]]`."""
+
+    words: list[str]
+    starts: np.ndarray
+    ids: np.ndarray
+    digests: np.ndarray  # 64 bits of each photo's id and words.
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The number of photos that have each word."""
+        return np.bincount(self.ids, minlength=len(self.words))
+
+    def within(self, words: Sequence[str]) -> "WordLists":
+        """The same photos, with ids into another vocabulary and without the words outside it."""
+        position = {word: index for index, word in enumerate(words)}
+        ids = np.array([position.get(word, -1) for word in self.words], np.int32)[self.ids]
+        dropped = np.flatnonzero(ids < 0)
+        starts = self.starts - np.searchsorted(dropped, self.starts)
+        return WordLists(list(words), starts, ids[ids >= 0], self.digests)
+
+    def padded(self, rows: np.ndarray, width: int = 1) -> np.ndarray:
+        """These photos' ids padded with -1, to `width` or to a power of two that holds them."""
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        longest = int(lengths.max(initial=0))
+        columns = np.arange(width if longest <= width else 1 << (longest - 1).bit_length())
+        block = np.full((len(rows), len(columns)), -1, np.int32)
+        filled = columns < lengths[:, None]
+        block[filled] = self.ids[(self.starts[rows, None] + columns)[filled]]
+        return block
+
+    @property
+    def usual_width(self) -> int:
+        """A width for `padded` that spares most blocks a shape of their own."""
+        longest = int(np.diff(self.starts).max(initial=1))
+        return min(1 << (max(longest, 1) - 1).bit_length(), 128)
+
+
+def read_words(source: Source) -> WordLists:
+    """Words are numbered in order of first appearance."""
+    numbers: dict[str, int] = collections.defaultdict(lambda: len(numbers))
+    ids, starts, digests = array.array("i"), array.array("q", [0]), bytearray()
+    total = None if source.features is None else len(source.features)
+    items = tqdm(
+        source.items(), "Reading words", total, False, unit=" photos", disable=None, delay=1
+    )
+    for item in items:
+        words = sorted(set(item_words(item)))
+        ids.extend(map(numbers.__getitem__, words))
+        starts.append(len(ids))
+        text = "\n".join([item.id, *words]).encode(errors="replace")
+        digests += hashlib.blake2b(text, digest_size=8).digest()
+    return WordLists(
+        list(numbers), np.asarray(starts), np.asarray(ids), np.frombuffer(digests, "<u8")
+    )

@@ -1,0 +1,138 @@
+"""A trained model with everything that the commands need, and its file."""
+
+import dataclasses
+import importlib
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.types import Batch, Predictor
+from weblearn_jax.data.features import EncoderSpec
+from weblearn_jax.ocl import Sums
+from weblearn_jax.storage import container
+
+# Each predictor is a flat NamedTuple of arrays, saved field by field under one of these names.
+# The names and the fields are part of the format. Classes are imported only when needed.
+_PREDICTORS = {
+    "linear": ("weblearn_jax.core.types", "LinearModel"),
+    "calibrated": ("weblearn_jax.tagging.classifier", "Classifier"),
+    "concepts": ("weblearn_jax.mil.predict", "ConceptModel"),
+}
+
+
+class Lexicon(NamedTuple):
+    """What it takes to answer a word outside the vocabulary, through related words."""
+
+    text_encoder: str
+    rare_words: list[str]  # Seen, but less often than the minimum count.
+    rare_counts: np.ndarray
+    rare_embeddings: np.ndarray
+    vectors: np.ndarray  # Text embeddings of the vocabulary, then of the rare words.
+
+
+class Memory(NamedTuple):
+    """What it takes to go on learning without the old photos."""
+
+    words: list[str]  # The rows of the sums: the vocabulary, then words that may yet enter it.
+    sums: Sums
+    keys: np.ndarray  # Sorted, 64 bits for each photo learned, by which a repeat is noticed.
+    sample: Batch  # The photos of the smallest keys, in that order: a fair draw that merges.
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Tagger:
+    """Column j of the predictor's scores belongs to `words[j]`, seen in `counts[j]` photos."""
+
+    method: str
+    words: list[str]
+    counts: np.ndarray
+    photos: int
+    mean_feature: np.ndarray  # Of the training photos, at unit length.
+    encoder: EncoderSpec | None  # None if the features came without a record of it.
+    predictor: Predictor
+    settings: dict[str, Any] = dataclasses.field(default_factory=dict)  # Plain JSON.
+    lexicon: Lexicon | None = None
+    memory: Memory | None = None
+
+    @property
+    def num_features(self) -> int:
+        return len(self.mean_feature)
+
+    def __repr__(self) -> str:
+        return f"<Tagger: {self.method}, {len(self.words):,} words, {self.photos:,} photos>"
+
+
+ModelLike = Tagger | str | os.PathLike
+
+
+def check_destination(path: str | os.PathLike | None) -> None:
+    """Refuses a path that `save` would refuse. Call it before training."""
+    if path is not None:
+        container.check_destination(Path(path), "model")
+
+
+def save(tagger: Tagger, path: str | os.PathLike) -> None:
+    """Writes one safetensors file, atomically. Only an earlier model is ever replaced."""
+    check_destination(path)
+    predictor: Any = tagger.predictor
+    kinds = {place: name for name, place in _PREDICTORS.items()}
+    description = {
+        "method": tagger.method,
+        "predictor": kinds[type(predictor).__module__, type(predictor).__name__],
+        "words": list(tagger.words),
+        "photos": int(tagger.photos),
+        "encoder": tagger.encoder._asdict() if tagger.encoder else None,
+        "settings": tagger.settings,
+    }
+    groups = {
+        "training": {"counts": tagger.counts, "mean_feature": tagger.mean_feature},
+        "predictor": predictor._asdict(),
+    }
+    if tagger.lexicon:
+        groups["lexicon"] = arrays = tagger.lexicon._asdict()
+        description["lexicon"] = {name: arrays.pop(name) for name in ("text_encoder", "rare_words")}
+    if memory := tagger.memory:
+        description["waiting_words"] = memory.words[len(tagger.words) :]
+        groups["sums"] = memory.sums._asdict()
+        groups["sample"] = memory.sample._asdict()
+        groups["seen"] = {"keys": memory.keys}
+    container.write(Path(path), "model", description, groups)
+
+
+def load(model: ModelLike, *, memory: bool = True) -> Tagger:
+    """Opens a model file; a `Tagger` is returned as it is.
+
+    Args:
+      model: The path.
+      memory: False leaves unread what only further training needs, which is most of the file.
+    """
+    if isinstance(model, Tagger):
+        return model
+    with container.read(Path(model), "model") as (description, group):
+        if description["predictor"] not in _PREDICTORS:
+            raise InputError(f"{model} needs a later release. Upgrade weblearn_jax.")
+        module, name = _PREDICTORS[description["predictor"]]
+        words, encoder, lexicon = (description.get(key) for key in ("words", "encoder", "lexicon"))
+        assert words is not None
+        remembered = None
+        if memory and "waiting_words" in description:
+            sums: Any = group("sums")
+            sample: Any = group("sample")
+            all_words = words + description["waiting_words"]
+            remembered = Memory(all_words, Sums(**sums), group("seen")["keys"], Batch(**sample))
+        training = group("training")
+        return Tagger(
+            method=description["method"],
+            words=words,
+            counts=training["counts"],
+            photos=description["photos"],
+            mean_feature=training["mean_feature"],
+            encoder=EncoderSpec(**encoder) if encoder else None,
+            predictor=getattr(importlib.import_module(module), name)(**group("predictor")),
+            settings=description["settings"],
+            lexicon=Lexicon(**lexicon, **group("lexicon")) if lexicon else None,
+            memory=remembered,
+        )

@@ -1,0 +1,118 @@
+"""What the model would say of a training photo had it never seen it, without refitting.
+
+For ridge regression, leaving out (x, y) lowers the prediction at z by
+(z A^-1 x') (y - x M) / (1 - x A^-1 x'), where A = X'X + ridge I. So every photo can be trained
+on and still serve as validation.
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, Int
+
+from weblearn_jax.core import labels, linalg
+from weblearn_jax.core.precision import matmul
+from weblearn_jax.core.types import Batch
+from weblearn_jax.ocl import Sums, consolidation
+from weblearn_jax.tagging import neighbours, prior
+from weblearn_jax.tagging.classifier import damping_for, standardised
+
+_WAITING_WEIGHT = 0.01  # Words below the minimum count get only the rank that the others leave.
+
+
+class Fit(NamedTuple):
+    """The consolidated model of all the words in the sums, of which the first m are known."""
+
+    projection: Float[Array, "d r"]
+    embeddings: Float[Array, "all r"]
+    mean_code: Float[Array, "r"]
+    whitener: Float[Array, "d d"]  # L'^-1, where A = L L'
+    retained: Float[Array, "m"]  # The share of each word's classifier that fits within the rank.
+    weights: Float[Array, "m"]  # Of the words in a photo's excitement.
+    loans: prior.Loans | None = None
+    with_loans: Float[Array, "m r"] | None = None  # The embeddings under the word prior.
+
+
+class Blend(NamedTuple):
+    """One way to put the stages together."""
+
+    prior: bool = False
+    damped: bool = False
+    correction: float = 0.0
+
+
+@functools.partial(jax.jit, static_argnames=("known", "rank"))
+def fit(key: Array, sums: Sums, ridge: ArrayLike, *, known: int, rank: int) -> Fit:
+    lower = linalg.cholesky(sums.gram, ridge)
+    weights = consolidation.word_weights(sums.word_counts).at[known:].multiply(_WAITING_WEIGHT)
+    projection, embeddings, _ = consolidation.solve(key, sums, lower, weights, rank=rank)
+    mean_code = matmul(sums.features / sums.photos, projection)
+    energy = (embeddings[:known] ** 2).sum(1)
+    retained = jnp.ones(known, jnp.float32)
+    if rank < min(sums.word_features.shape):
+        whole = (linalg.solve_lower(lower, sums.word_features[:known].T) ** 2).sum(0)
+        retained = energy * sums.photos / (whole + 1e-30)
+    whitener = linalg.solve_lower(lower, jnp.eye(len(lower), dtype=jnp.float32), transposed=True)
+    weights = weights[:known] * jax.lax.rsqrt((energy * weights[:known] ** 2).sum() + 1e-30)
+    return Fit(projection, embeddings, mean_code, whitener, retained, weights)
+
+
+@jax.jit
+def with_prior(fit: Fit, vectors: Float[Array, "all e"], counts: Int[Array, "all"]) -> Fit:
+    """Adds what each known word borrows, given the text embeddings of all the words."""
+    known = len(fit.weights)
+    loans = prior.loans(vectors[:known], jnp.arange(known), vectors, counts)
+    with_loans = fit.embeddings[:known] + prior.borrowed(fit.embeddings, loans)
+    return fit._replace(loans=loans, with_loans=with_loans)
+
+
+def evidence(
+    fit: Fit, sample: Batch, photos: Batch, own_rows: Int[Array, "n"], blends: tuple[Blend, ...]
+) -> list[Float[Array, "n m"]]:
+    """For each blend, the standardised evidence that `Classifier` would give, leaving one out.
+
+    It is exact at the full rank. Below it, a photo's pull on each word is scaled by `retained`.
+
+    Args:
+      fit: Solved from sums that include `photos`.
+      sample: The stored photos, among which neighbours are found.
+      photos: Unit-length features, with ids among all the words.
+      own_rows: Where each photo stands in `sample`, or -1.
+      blends: Static.
+    """
+    known = len(fit.weights)
+    features = jnp.asarray(photos.features, jnp.float32)
+    whitened = matmul(features, fit.whitener)
+    leverage = (whitened**2).sum(1, keepdims=True)
+    codes = matmul(features, fit.projection)
+    truth = labels.dense(photos.words, len(fit.embeddings))
+    if corrected := any(blend.correction for blend in blends):
+        near_features, near_words = neighbours.averages(features, *sample, known, own_rows)
+        near_codes = matmul(near_features, fit.projection)
+        near_leverage = (matmul(near_features, fit.whitener) * whitened).sum(1, keepdims=True)
+
+    @functools.cache
+    def stages(use_prior: bool) -> tuple[Array, Array, Array | float]:
+        embeddings, targets = fit.embeddings[:known], truth[:, :known]
+        if use_prior:
+            assert fit.loans is not None and fit.with_loans is not None
+            embeddings, targets = fit.with_loans, targets + prior.borrowed(truth.T, fit.loans).T
+        fitted = matmul(codes, embeddings.T)
+        pull = fit.retained * (targets - fitted) / (1 - leverage)
+        linear = fitted - leverage * pull - matmul(embeddings, fit.mean_code)
+        if not corrected:
+            return embeddings, linear, 0.0
+        return (
+            embeddings,
+            linear,
+            near_words - matmul(near_codes, embeddings.T) + near_leverage * pull,
+        )
+
+    def blended(blend: Blend) -> Array:
+        embeddings, linear, residuals = stages(blend.prior)
+        damping = damping_for(stages(False)[1] * fit.weights) if blend.damped else 1.0
+        return standardised(damping * (linear + blend.correction * residuals), embeddings)
+
+    return [blended(blend) for blend in blends]
