@@ -79,8 +79,8 @@ def _counted(counts: Iterable[tuple[str, int]]) -> str:
 
 def _skips(skipped: list[Skip], most: int | None) -> Iterator[str]:
     places = collections.defaultdict(list)
-    for where, reason in skipped:
-        places[reason].append(where)
+    for skip in skipped:
+        places[skip.reason].append(skip.where)
     for reason, where in places.items():
         yield ""
         yield f"Skipped {len(where):,}: {reason}"

@@ -1,104 +1,145 @@
 """Finding the photo that a caption file means by a name."""
 
-import collections
 import functools
+import itertools
 import posixpath
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.folder import Folder
-from weblearn_jax.data.names import folded, is_media, is_url, without_suffix
-
-_PHOTO_FOLDER = re.compile(r"image|img|photo|pic|video|data|train|val|test|^\d+$", re.IGNORECASE)
+from weblearn_jax.data.names import (
+    folded,
+    is_generic_folder,
+    is_media,
+    is_url,
+    may_be_photos,
+    without_suffix,
+)
 
 
 class Finder:
-    """Reads all the names of one caption file by one rule, chosen from its first names.
+    """Reads all the names in one caption file by one rule.
 
-    If any of those is the path of a photo, every name is a path. Otherwise names are the ends of
-    paths (`a.jpg` for `images/a.jpg`), once a leading folder of another machine is taken off. A
-    rule for each name would give a missing photo's caption to a namesake in another folder.
+    If any name is the path of a photo, then all are paths. Otherwise they are matched by their
+    ends: `a.jpg` or `C:/pictures/a.jpg` to `images/a.jpg`. Choosing for each name apart would give
+    a missing photo's caption to a namesake in another folder.
+
+    Attributes:
+        home: The caption file's place in the folder, as "" or "a/b/".
+        base: What the names are relative to, if they are paths.
     """
 
     def __init__(
-        self, folder: Folder, file: Path, first_names: Sequence[str], *, search_all: bool
+        self, folder: Folder, file: Path, names: Iterable[str], *, search_all: bool
     ) -> None:
         """Without `search_all`, only subfolders with names such as `images` are searched."""
         self._folder, self._file, self._search_all = folder, file, search_all
-        self._spellings = functools.cache(self._spellings_in)
-        self._subfolder = functools.cache(self._find_subfolder)
         roots = (folder.root.absolute(), folder.root.resolve())
         self._roots = tuple(f"{root.as_posix().rstrip('/')}/" for root in roots)
-        self._home = self._within(f"{file.absolute().parent.as_posix()}/") or ""
+        self._photos_in = functools.cache(self._list_photos)
+        self._folders_in = functools.cache(self._list_folders)
+        self._matched: dict[str, str] = {}
+        self.home = self._within(f"{file.absolute().parent.as_posix()}/") or ""
+        self.base: str | None = None
 
-        names = [name for name in first_names if not is_url(name)]
-        bases = (base for base in (self._home, "") if any(self._at(base, name) for name in names))
-        self._base = next(bases, None)
-        self._foreign = self._foreign_folder(names) if self._base is None else None
+        files, subfolders = folder.listing()
+        if not subfolders and not any(map(is_media, files)):
+            return
+        own_folder = f"{self.home}{file.name.partition('.')[0]}/"  # train/ for train.csv.
+        bases = [
+            b for b in dict.fromkeys((self.home, own_folder, "")) if self._prefix(b) is not None
+        ]
+        candidates: dict[str, None] = {}
+        for name in itertools.filterfalse(is_url, names):
+            for base in bases:
+                if self._at(base, name):
+                    self.base = base
+                    return
+            if folded(name.rpartition("/")[2]) in self._searched and "../" not in name:
+                candidates[name] = None
+        self._matched = self._match_ends(candidates)
+
+    @property
+    def finds_any(self) -> bool:
+        return self.base is not None or bool(self._matched)
 
     def find(self, name: str) -> str | None:
         """The photo's path within the folder, or None if it is not there."""
-        if self._base is not None:
-            return self._at(self._base, name)
-        if self._foreign is not None and name.startswith(self._foreign):
-            return self._only(name, self._ending_in(name.removeprefix(self._foreign)))
-        return None
+        return self._matched.get(name) if self.base is None else self._at(self.base, name)
 
     def _within(self, absolute: str) -> str | None:
         return next((absolute[len(r) :] for r in self._roots if absolute.startswith(r)), None)
 
     def _at(self, base: str, name: str) -> str | None:
-        parent, _, leaf = posixpath.normpath(self._within(name) or base + name).rpartition("/")
-        prefix = (
-            None if name.startswith("/") and not self._within(name) else self._subfolder(parent)
-        )
-        if prefix is None:
+        path = self._within(name) if name[:1] == "/" or name[1:3] == ":/" else base + name
+        if not path:
             return None
-        fits = self._spellings(prefix).get(folded(leaf), ())
+        parent, _, leaf = (posixpath.normpath(path) if "./" in path else path).rpartition("/")
+        if (prefix := self._prefix(parent)) is None:
+            return None
+        fits = self._photos_in(prefix).get(folded(leaf), ())
         return prefix + leaf if leaf in fits else self._only(name, [prefix + fit for fit in fits])
 
-    def _find_subfolder(self, path: str) -> str | None:
-        """The prefix of a subfolder as the disk spells it. No listing holds "..", so it is None."""
+    def _prefix(self, path: str) -> str | None:
+        """A subfolder as the disk spells it. No listing holds "..", so nothing leads outside."""
         prefix = ""
         for part in filter(None, path.split("/")):
-            fits = [f for f in self._folder.listing(prefix).folders if folded(f) == folded(part)]
+            fits = self._folders_in(prefix).get(folded(part), [])
             if part not in fits and len(fits) != 1:
                 return None
             prefix += f"{part if part in fits else fits[0]}/"
         return prefix
 
-    def _spellings_in(self, prefix: str) -> dict[str, list[str]]:
+    def _list_photos(self, prefix: str) -> dict[str, list[str]]:
         return _by_file_name(self._folder.listing(prefix).files)
+
+    def _list_folders(self, prefix: str) -> dict[str, list[str]]:
+        in_order = sorted(self._folder.listing(prefix).folders, key=folded)
+        return {key: list(names) for key, names in itertools.groupby(in_order, folded)}
 
     @functools.cached_property
     def _searched(self) -> dict[str, list[str]]:
         folder = self._folder
         if self._search_all:
             # A caption file among photos, such as train/metadata.csv, speaks of those alone.
-            near = [path for path in folder.photos if path.startswith(self._home)]
-            return _by_file_name(near or folder.photos)
+            near = [path for path in folder.photos if path.startswith(self.home)]
+            is_local = near or self._file.name.lower().startswith("metadata.")
+            return _by_file_name(near if is_local else folder.photos)
         files, subfolders = folder.listing()
-        likely = filter(_PHOTO_FOLDER.search, subfolders)
+        likely = filter(may_be_photos, subfolders)
         return _by_file_name(files + [path for name in likely for path in folder.walk(f"{name}/")])
 
-    def _ending_in(self, tail: str) -> list[str]:
-        ending = f"/{folded(tail)}"
-        return [
-            path
-            for path in self._searched.get(ending.rpartition("/")[2], ())
-            if any(f"/{folded(form)}".endswith(ending) for form in (path, without_suffix(path)))
-        ]
-
-    def _foreign_folder(self, names: Iterable[str]) -> str | None:
-        """The start that the names share and the photos lack; None if no photo fits a name."""
-        votes: collections.Counter[str] = collections.Counter()
+    def _match_ends(self, names: Iterable[str]) -> dict[str, str]:
+        matched: dict[str, str] = {}
+        claims: dict[str, tuple[int, str]] = {}
+        outbid = set()  # Folders of other photos: train/, when the photo folder is test/.
         for name in names:
-            if folded(name.rpartition("/")[2]) in self._searched and "../" not in name:
-                cuts = (0, *(slash.end() for slash in re.finditer("/", name)))
-                votes[name[: next(cut for cut in cuts if self._ending_in(name[cut:]))]] += 1
-        return "" if "" in votes else max(votes, key=votes.__getitem__, default=None)
+            paths = self._searched[folded(name.rpartition("/")[2])]
+            scores = {path: self._agreement(name, path) for path in paths}
+            if not (best := max(scores.values())):
+                continue
+            self._only(name, fits := [path for path in paths if scores[path] == best])
+            matched[name] = fits[0]
+            score, rival = claims.setdefault(fits[0], (best, name))
+            if _folders(rival) != _folders(name):
+                if score == best:
+                    raise InputError(
+                        f"{self._file} names both {rival!r} and {name!r}, and either could be the "
+                        f"photo {fits[0]!r}. Put the photos in folders of those names."
+                    )
+                outbid.add(_folders(rival if best > score else name))
+                claims[fits[0]] = max((score, rival), (best, name))
+        return {name: path for name, path in matched.items() if _folders(name) not in outbid}
+
+    def _agreement(self, name: str, path: str) -> int:
+        """In how many last parts a name and a photo's path agree; 0 if they contradict."""
+        named, found = _folders(name), _folders(self._roots[1] + path)
+        pairs = zip(reversed(named), reversed(found), strict=False)
+        common = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
+        unexplained = _folders(path.removeprefix(self.home))[::-1][common:]
+        contradicts = common < len(named) and not all(map(is_generic_folder, unexplained))
+        return 0 if contradicts else common + 1
 
     def _only(self, name: str, fits: Sequence[str]) -> str | None:
         if len(fits) > 1:
@@ -107,6 +148,10 @@ class Finder:
                 f"{fits[1]!r}. Give its whole path, or name the right folder with --photo_dir."
             )
         return fits[0] if fits else None
+
+
+def _folders(path: str) -> tuple[str, ...]:
+    return tuple(folded(path).split("/")[:-1])
 
 
 def _by_file_name(paths: Iterable[str]) -> dict[str, list[str]]:

@@ -1,10 +1,12 @@
 """What the names of files and folders tell."""
 
+import functools
 import os
 import re
 import unicodedata
 
 from weblearn_jax.data.images import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from weblearn_jax.data.text import normalise
 
 MEDIA_SUFFIXES = tuple(PHOTO_SUFFIXES | VIDEO_SUFFIXES)
 TEXT_SUFFIXES = ("txt", "text", "caption", "cls", "json")  # Of the files that go with a photo.
@@ -13,6 +15,9 @@ SPLIT_WORD = re.compile(
     r"(?<![a-z])(train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev)(?![a-z])", re.IGNORECASE
 )
 _SPLIT_FOLDER = re.compile(rf"{SPLIT_WORD.pattern}[\d_-]*(?:images|set)?", re.IGNORECASE)
+_GENERIC_FOLDER = re.compile(r"(image|img|photo|picture|pic|video)s?|data|dcim", re.IGNORECASE)
+_MAY_HOLD_PHOTOS = re.compile(r"image|img|photo|pic|video|data|train|val|test|^\d+$", re.IGNORECASE)
+NUMBERED_PHOTO = re.compile(r"\.(?:jpe?g|png)#\d+\b", re.IGNORECASE)  # As Flickr8k names captions.
 
 
 def is_media(name: str) -> bool:
@@ -21,6 +26,17 @@ def is_media(name: str) -> bool:
 
 def is_url(name: str) -> bool:
     return name.startswith(("http://", "https://", "ftp://", "s3://", "gs://"))
+
+
+def names_a_photo(cell: str) -> bool:
+    """Whether a table's cell looks like a photo's file name or address."""
+    name = cell.strip()
+    return is_media(name) or is_url(name) or bool(NUMBERED_PHOTO.search(name))
+
+
+def clean_name(name: str) -> str:
+    """A photo's name as a caption file gives it, with forward slashes and no leading "./"."""
+    return name if is_url(name) else name.replace("\\", "/").removeprefix("./") or name
 
 
 def without_suffix(name: str) -> str:
@@ -42,6 +58,22 @@ def natural_order(name: object) -> list[tuple[str, int]]:
     """A sort key under which shard 10 comes after shard 2."""
     runs = re.findall(r"(\D*)(\d{0,100})", str(name))
     return [*((text, int(digits or -1)) for text, digits in runs), (str(name), 0)]
+
+
+def is_generic_folder(name: str) -> bool:
+    """Whether a folder's name, such as `images`, says nothing about what they show."""
+    return bool(_GENERIC_FOLDER.fullmatch(name))
+
+
+def may_be_photos(name: str) -> bool:
+    """Whether this is a photo, or a folder whose name suggests that it holds some."""
+    return is_media(name) or bool(_MAY_HOLD_PHOTOS.search(name))
+
+
+@functools.lru_cache(maxsize=256)
+def split_name(text: str) -> str | None:
+    """A split as items carry it, so that "Train" and "train" are one."""
+    return normalise(text).rstrip(".") or None
 
 
 def is_split_folder(name: str) -> bool:

@@ -1,6 +1,5 @@
 """Joining the rows of caption files to the photos on disk, by name."""
 
-import itertools
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,35 +9,47 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.catalogue import Catalogue, Rows
 from weblearn_jax.data.finder import Finder
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.names import SPLIT_WORD, as_id, is_url, split_of_file
+from weblearn_jax.data.names import (
+    SPLIT_WORD,
+    as_id,
+    clean_name,
+    is_url,
+    may_be_photos,
+    split_of_file,
+    split_of_folder,
+)
 from weblearn_jax.data.request import Request
 
 _log = logging.getLogger(__name__)
-
-_ROWS_THAT_CHOOSE_THE_RULE = 2000
-_LEAVES_ITS_FOLDER = ("/", "../", "~/")
 
 
 def pair(
     request: Request, layout: str, files: Sequence[Path], read_rows: Callable[[Path], Rows]
 ) -> Catalogue | None:
-    """The photos of the request with the text of these files; None if there are no files."""
-    if not files:
+    """The request's photos with the text of these files; None if no file is about them."""
+    folder = request.photo_folder
+    finders = {}
+    for file in files:
+        names = (clean_name(row.id) for row in read_rows(file) if isinstance(row, Item))
+        finder = Finder(folder, file, names, search_all=request.names_photo_folder)
+        if finder.finds_any or request.is_meant(file) or not folder.photos:
+            finders[file] = finder
+        else:
+            request.pass_over(file, f"{file} names none of the photos.")
+    if not finders:
         return None
-    require_one_set(request, files)
+    require_one_set(request, list(finders))
 
     def rows() -> Iterator[Item | Skip]:
         mentioned: set[str] = set()
-        for file in files:
-            yield from _with_photos(request, file, iter(read_rows(file)), mentioned)
-        folder = request.photo_folder
+        for file, finder in finders.items():
+            yield from _with_photos(request, file, read_rows(file), finder, mentioned)
         if request.names_photo_folder:
-            if not request.options.get("split"):
-                unmentioned = (path for path in folder.photos if path not in mentioned)
-                yield from (Item(as_id(path), media=folder.media(path)) for path in unmentioned)
+            unmentioned = (path for path in folder.photos if path not in mentioned)
+            yield from (Item(as_id(path), media=folder.media(path)) for path in unmentioned)
             yield from folder.skipped
-        elif not mentioned:
-            yield from folder.skipped
+        else:  # The rest of the folder that a caption file lies in is none of our business.
+            yield from (skip for skip in folder.skipped if may_be_photos(skip.where))
 
     return Catalogue(request.path, layout, rows())
 
@@ -52,42 +63,37 @@ def require_one_set(request: Request, files: Sequence[Path]) -> None:
         )
 
 
-def clean_name(name: str) -> str:
-    """A photo's name as a caption file gives it, with forward slashes and no leading "./"."""
-    return name if is_url(name) else name.replace("\\", "/").removeprefix("./")
-
-
 def _with_photos(
-    request: Request, file: Path, rows: Iterator[Item | Skip], mentioned: set[str]
+    request: Request, file: Path, rows: Rows, finder: Finder, mentioned: set[str]
 ) -> Iterator[Item | Skip]:
-    folder = request.photo_folder
-    head = list(itertools.islice(rows, _ROWS_THAT_CHOOSE_THE_RULE))
-    if not head:
-        raise InputError(f"{file} holds no captions.")
-    first_names = [clean_name(row.id) for row in head if isinstance(row, Item)]
-    finder = Finder(folder, file, first_names, search_all=request.names_photo_folder)
     file_split = None
     if not request.named_file:
         file_split = split_of_file(file.relative_to(request.folder.root).as_posix())
+    # train/metadata.csv and test/metadata.csv can each name a missing `1.jpg`.
+    base = finder.home if finder.base is None and request.is_meant(file) else finder.base or ""
 
-    outside = None
-    for row in itertools.chain(head, rows):
+    row = outside = None
+    for row in rows:
         if isinstance(row, Skip):
             yield row
             continue
         name, split = clean_name(row.id), row.split or file_split
         if path := finder.find(name):
-            media = None if path in mentioned else folder.media(path)  # The first row's counts.
+            media = None if path in mentioned else request.photo_folder.media(path)
             mentioned.add(path)
-            yield Item(as_id(path), row.captions, row.tags, split, media)
-        else:
-            if name.startswith(_LEAVES_ITS_FOLDER) or name[1:3] == ":/":
-                outside = name
-            yield Item(name, row.captions, row.tags, split)
+            yield Item(as_id(path), row.captions, row.tags, split or split_of_folder(path), media)
+            continue
+        if name.startswith(("/", "../", "~/")) or name[1:3] == ":/":
+            outside = name
+        elif base and not is_url(name):
+            name = base + name
+        yield Item(name, row.captions, row.tags, split)
+    if row is None:
+        raise InputError(f"{file} holds no captions.")
     if outside:
         _log.warning(
-            "%s names photos outside the source, such as %r. They are read only if --photo_dir "
-            "names their folder.",
+            "%s names photos by paths such as %r, which were not found. A photo outside the "
+            "source is read only if --photo_dir names its folder.",
             file,
             outside,
         )

@@ -16,6 +16,7 @@ from weblearn_jax.data.text_files import suffix_of
 
 _CAPTION_FILE = re.compile(r"\.(csv|[tp]sv|txt|token|jsonl?|ndjson|parquet)(\.gz)?$", re.IGNORECASE)
 _HOLDS_CAPTIONS = re.compile(r"(^|/)(metadata|captions)\.[^/]*$", re.IGNORECASE)
+_TEXT_FOLDER = re.compile(r"(?<![^/])(caption|text)s?/")  # Beside a folder called `images`.
 _NOT_CAPTIONS = re.compile(r"(^|/)(readme|licen[cs]e|~\$|\d+_stats\.json)[^/]*$", re.IGNORECASE)
 
 
@@ -31,6 +32,7 @@ class Request:
         folder: The source if it is a folder; otherwise the folder that it lies in.
         photo_folder: Where the photos are looked for.
         named_file: The caption file, if the user named one.
+        passed_over: Why each file that looks like a caption file was not read as one.
     """
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
@@ -47,6 +49,7 @@ class Request:
         self.folder = Folder(path if self.is_folder else path.parent, links_into)
         self.photo_folder = Folder(Path(photo_dir), links_into) if photo_dir else self.folder
         self.named_file = Path(captions) if captions else None if self.is_folder else path
+        self.passed_over: dict[Path, str] = {}
         self._documents: dict[Path, Any] = {}
 
     @property
@@ -75,7 +78,7 @@ class Request:
 
     @functools.cached_property
     def sidecars(self) -> Sidecars:
-        """The text files that are named after a photo, as `a.txt` or as `a.jpg.txt`."""
+        """The text files named after a photo, as `a.txt`, `a.jpg.txt` or `captions/a.txt`."""
         photos = collections.defaultdict(list)
         for path in self.photo_folder.photos:
             photos[folded(path)].append(path)
@@ -84,7 +87,8 @@ class Request:
         for path in self.folder.walk():
             stem, _, suffix = path.rpartition(".")
             if suffix.lower() in TEXT_SUFFIXES:
-                if fits := photos.get(folded(stem)):
+                key = folded(stem)
+                if fits := photos.get(key) or photos.get(_TEXT_FOLDER.sub("images/", key)):
                     owners[path] = [f for f in fits if stem in (f, without_suffix(f))] or fits
                 elif not _HOLDS_CAPTIONS.search(path) and not _NOT_CAPTIONS.search(path):
                     others.append(path)
@@ -101,7 +105,13 @@ class Request:
 
     def is_meant(self, file: Path) -> bool:
         """Whether a file is surely there for its captions, so that not finding any is an error."""
-        return file == self.named_file or bool(_HOLDS_CAPTIONS.search(file.name))
+        # Photo albums keep their own settings in a metadata.json.
+        is_album = suffix_of(file) == ".json" and file.parent != self.folder.root
+        return file == self.named_file or bool(_HOLDS_CAPTIONS.search(file.name) and not is_album)
+
+    def pass_over(self, file: Path, reason: str) -> None:
+        """Notes why a file that looks like a caption file is not read as one."""
+        self.passed_over.setdefault(file, reason)
 
     def json(self, file: Path) -> Any:
         """A JSON file, parsed once however many layouts look at it."""

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.limits import LONG_CAPTION, MAX_CAPTION_BYTES, MAX_LINE_LENGTH, is_too_long
+from weblearn_jax.data.names import split_name
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns, texts_in
+from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns, text_of, texts_in
 from weblearn_jax.data.tables.json_files import parse_json
 from weblearn_jax.data.text_files import decode
 
@@ -83,7 +84,7 @@ def _record(text: str, options: ReadOptions) -> Item:
         return columns.item(["", *record.values()])
     if any(flags):
         raise _Unusable("record that lacks a field that a flag names")
-    return Item("", split=next(iter(texts_in(record.get("split"))), "").lower() or None)
+    return Item("", split=split_name(text_of(record.get("split"))))
 
 
 @functools.lru_cache(maxsize=256)

@@ -6,6 +6,7 @@ import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.items import Item
+from weblearn_jax.data.names import split_name
 from weblearn_jax.data.source import Source
 
 
@@ -13,7 +14,7 @@ class OneSplit(Source):
     """The items of a source that have the given split, with their features."""
 
     def __init__(self, whole: Source, split: str) -> None:
-        self._whole, self._split = whole, split.lower()
+        self._whole, self._split = whole, split_name(split) or split
         self.path, self.layout, self.encoder = whole.path, whole.layout, whole.encoder
         self.skipped = whole.skipped  # The same list, which a streaming source fills as it goes.
         if next(self.items(), None) is None:

@@ -1,5 +1,6 @@
 """Opening a source, whatever its layout."""
 
+import itertools
 import logging
 import os
 from collections.abc import Callable
@@ -30,6 +31,8 @@ from weblearn_jax.data.store import is_store, open_store
 __all__ = ["LAYOUTS", "ReadOptions", "open_source"]
 
 _log = logging.getLogger(__name__)
+
+_MOST_NOTICES = 3
 
 # The first reader that knows the source gets it, so the particular come before the general.
 LAYOUTS: tuple[Callable[[Request], Source | None], ...] = (
@@ -71,6 +74,8 @@ def open_source(path: str | os.PathLike, **options: Unpack[ReadOptions]) -> Sour
 
 def _first_layout(request: Request) -> Source:
     source = next(filter(None, (read(request) for read in LAYOUTS)), None)
+    for reason in itertools.islice(request.passed_over.values(), _MOST_NOTICES):
+        _log.warning("Not read as captions: %s", reason)
     if source and next(source.items(), None):
         return source
     skipped = source.skipped if source else request.photo_folder.skipped

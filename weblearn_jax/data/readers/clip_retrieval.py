@@ -16,6 +16,8 @@ from weblearn_jax.data.source import Source
 from weblearn_jax.data.store import _map_features
 from weblearn_jax.data.tables.parquet import parquet_rows
 
+_ROUNDING = 2e-3  # Between two runs of an encoder in float16.
+
 
 def read(request: Request) -> Source | None:
     if not request.is_folder or "img_emb" not in request.folder.listing().folders:
@@ -70,7 +72,7 @@ def _keyed(
     for number, row in enumerate(rows):
         if isinstance(row, Item):
             first = first_rows.setdefault(row.id, number)
-            if first != number and not np.allclose(*features[np.array([first, number])], atol=2e-3):
+            if first != number and np.ptp(features[np.array([first, number])], 0).max() > _ROUNDING:
                 row = row._replace(id=f"{row.id}#{number}")
                 while first_rows.setdefault(row.id, number) != number:
                     row = row._replace(id=f"{row.id}#")

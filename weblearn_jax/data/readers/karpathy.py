@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from weblearn_jax.data.items import Item, Skip
+from weblearn_jax.data.names import split_name
 from weblearn_jax.data.pairing import pair
 from weblearn_jax.data.request import Request
 from weblearn_jax.data.source import Source
@@ -26,7 +27,7 @@ def _rows(file: Path, document: Any) -> Iterator[Item | Skip]:
     for number, image in enumerate(objects_in(document, "images"), 1):
         if name := text_of(image.get("filename")):
             path = posixpath.join(text_of(image.get("filepath")), name)
-            split = text_of(image.get("split")).lower() or None
+            split = split_name(text_of(image.get("split")))
             yield Item(path, texts_in(image.get("sentences")), split=split)
         else:
             yield Skip(f"{file}, image {number}", "row that names no photo")

@@ -12,7 +12,8 @@ from pathlib import Path
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.folder import Folder
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.pairing import clean_name, pair
+from weblearn_jax.data.names import clean_name
+from weblearn_jax.data.pairing import pair
 from weblearn_jax.data.request import Request
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.text_files import read_column, read_lines

@@ -1,14 +1,16 @@
 """Photos with no captions: one file, a folder, or folders named after a class or a query."""
 
-import re
-
 from weblearn_jax.data.catalogue import Catalogue
 from weblearn_jax.data.items import Item, Media
-from weblearn_jax.data.names import as_id, is_media, is_split_folder, split_of_folder
+from weblearn_jax.data.names import (
+    as_id,
+    is_generic_folder,
+    is_media,
+    is_split_folder,
+    split_of_folder,
+)
 from weblearn_jax.data.request import Request
 from weblearn_jax.data.source import Source
-
-_SAYS_NOTHING = re.compile(r"(image|img|photo|picture|video)s?|data|dcim", re.IGNORECASE)
 
 
 def read(request: Request) -> Source | None:
@@ -37,5 +39,5 @@ def read_one(request: Request) -> Source | None:
 def _class_of(path: str) -> tuple[str, ...]:
     """The innermost folder that is neither a split nor just `images`."""
     folders = as_id(path).split("/")[:-1]
-    named = [f for f in folders if not is_split_folder(f) and not _SAYS_NOTHING.fullmatch(f)]
+    named = [f for f in folders if not is_split_folder(f) and not is_generic_folder(f)]
     return tuple(named[-1:])

@@ -3,7 +3,6 @@
 import collections
 import functools
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -11,9 +10,16 @@ from typing import BinaryIO
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.catalogue import Catalogue
 from weblearn_jax.data.items import Item, Media, Skip
-from weblearn_jax.data.names import TEXT_SUFFIXES, as_id, is_media, split_of_file, without_suffix
+from weblearn_jax.data.names import (
+    TEXT_SUFFIXES,
+    as_id,
+    clean_name,
+    is_media,
+    split_of_file,
+    without_suffix,
+)
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.pairing import clean_name, require_one_set
+from weblearn_jax.data.pairing import require_one_set
 from weblearn_jax.data.readers.table import table_rows, tables_of
 from weblearn_jax.data.request import Request
 from weblearn_jax.data.samples import TextFile, with_text
@@ -24,28 +30,33 @@ _COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".zip", ".7
 
 
 def read(request: Request) -> Source | None:
-    if request.is_folder and request.photo_folder.photos and not _has_numbered_shards(request):
-        return None  # An archive beside photos is the one that they came out of.
     names = list(request.folder.walk()) if request.is_folder else [request.path.name]
     shards = [name for name in names if name.lower().endswith(".tar")]
+    has_loose_photos = request.is_folder and bool(request.photo_folder.photos)
     if not shards:
-        if not request.is_folder and request.path.name.lower().endswith(_COMPRESSED):
+        if names and all(name.lower().endswith(_COMPRESSED) for name in names):
             raise InputError(
-                f"{request.path} is compressed, so its photos cannot be read in place. "
-                "Unpack it, or decompress it to a plain .tar."
+                f"{request.folder.root / names[0]} is compressed, so its photos cannot be read in "
+                "place. Unpack it, or decompress it to a plain .tar."
             )
         return None
+
     source = Shards(request.path, request.folder.root, shards, request.options)
-    if not request.is_folder and not request.options.get("captions"):
+    if request.options.get("captions"):
+        return None if has_loose_photos else _with_tables(request, source, request.caption_files)
+    if not request.is_folder:
         return source
-    if not request.named_file and any(i.captions for i in itertools.islice(source.items(), 100)):
-        return source  # A table beside captioned shards is the list that they were made from.
-    tables = tables_of(request)
+    first = list(itertools.islice(source.items(), 100))
+    has_text = any(item.captions or item.tags for item in first)
+    if has_loose_photos:
+        # The archive may be the one that they came out of, or they may be a preview of it.
+        packed = {item.media.name.rpartition("/")[2] for item in first if item.media}
+        is_unpacked = any(path.rpartition("/")[2] in packed for path in request.folder.photos)
+        has_table = any(map(request.is_meant, request.caption_files))
+        return source if has_text and not is_unpacked and not has_table else None
+    # A table beside captioned shards is the list that they were made from.
+    tables = [] if has_text else tables_of(request)
     return _with_tables(request, source, tables) if tables else source
-
-
-def _has_numbered_shards(request: Request) -> bool:
-    return any(re.search(r"(^|[/_-])\d{5,}\.tar$", name) for name in request.folder.walk())
 
 
 class Shards(Source):

@@ -1,6 +1,5 @@
 """Tables of photo names and text: CSV, TSV, JSON, JSON Lines and Parquet."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,10 +14,7 @@ from weblearn_jax.data.tables.json_files import document_rows, json_lines_rows, 
 from weblearn_jax.data.tables.parquet import parquet_rows
 from weblearn_jax.data.text_files import first_lines, suffix_of
 
-_log = logging.getLogger(__name__)
-
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
-_MOST_NOTICES = 3
 
 
 def read(request: Request) -> Source | None:
@@ -26,23 +22,20 @@ def read(request: Request) -> Source | None:
 
 
 def tables_of(request: Request) -> list[Path]:
-    """The caption files that are tables. Any other that looks like one gets a notice."""
-    tables, complaints = [], []
+    """The caption files that are tables."""
+    tables = []
     for file in request.caption_files:
         try:
             if request.is_meant(file) or any(
                 isinstance(r, Item) for r in table_rows(request, file)
             ):
                 tables.append(file)
-        except NoColumns as complaint:
-            if suffix_of(file) not in (".txt", ".json"):
-                complaints.append(complaint)
-        except InputError:
-            if suffix_of(file) not in (".txt", ".json"):
+        except InputError as error:
+            if suffix_of(file) in (".txt", ".json"):
+                continue  # Such files are as often notes and settings.
+            if not isinstance(error, NoColumns):
                 raise
-    if not tables:
-        for passed_over in complaints[:_MOST_NOTICES]:
-            _log.warning("Not read as captions: %s", passed_over)
+            request.pass_over(file, str(error))
     return tables
 
 
@@ -57,11 +50,12 @@ def table_rows(request: Request, file: Path) -> Iterator[Item | Skip]:
         return delimited_rows(file, options)
     if suffix == ".json" and (document := request.json(file)) is not None:
         return document_rows(file, document, options)
-    opening = next(iter(first_lines(file)), "").strip()
-    if (
-        opening in ("[", "{")
-        or opening.startswith("[{")
-        or (suffix == ".json" and opening[-1:] != "}")
-    ):
+    # Either suffix is given to either form.
+    lines = [line.strip() for line in first_lines(file)]
+    if suffix == ".json":
+        is_document = len(lines) < 2 or not (lines[0].startswith("{") and lines[0].endswith("}"))
+    else:
+        is_document = bool(lines) and (lines[0] == "{" or lines[0].startswith("["))
+    if is_document:
         return document_rows(file, load_json(file), options)
     return json_lines_rows(file, options)

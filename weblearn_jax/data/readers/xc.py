@@ -65,7 +65,8 @@ def _is_xc(lines: list[str]) -> bool:
 
 
 def _parse(file: Path) -> _Sparse:
-    labels, lengths, indices, values = [], [], array.array("q"), array.array("f")
+    labels: list[tuple[str, ...]] = []
+    lengths, indices, values = [], array.array("q"), array.array("f")
     header = None
     for number, line in read_lines(file):
         if not labels and not header and (header := _HEADER.fullmatch(line)):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.items import Item
+from weblearn_jax.data.names import split_name
 from weblearn_jax.data.options import ReadOptions
 
 # Headings in falling order of preference, without case, spaces or punctuation.
@@ -34,6 +35,7 @@ _ONE_TAG = r"(tag|keyword)\d*"
 _CLASS_LIST = "labels|classes|categories"
 _ONE_CLASS = "label|class|classname|category|query"
 
+_TAG = re.compile(r"(?:&#?\w{1,32};|[^,;|\n\u3001\uff0c])+")  # An entity's semicolon parts nothing.
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _LIST = re.compile(rf"\[(?:\s*+(?:{_STRING.pattern}),?)*+\s*\]")
 
@@ -68,7 +70,7 @@ class Columns(NamedTuple):
             tags += texts_in(cells[column], separated=True)
         for column in self.single_tags:
             tags += texts_in(cells[column])
-        split = None if self.split is None else text_of(cells[self.split]).lower() or None
+        split = None if self.split is None else split_name(text_of(cells[self.split]))
         return Item(text_of(cells[self.photo]), captions, tags, split)
 
 
@@ -151,7 +153,7 @@ def texts_in(value: Any, *, separated: bool = False) -> tuple[str, ...]:
         return tuple(filter(None, map(text_of, value)))
     text = text_of(value)
     if separated:
-        return tuple(filter(None, map(str.strip, re.split("[,;|\n\u3001\uff0c]", text))))
+        return tuple(filter(None, map(str.strip, _TAG.findall(text))))
     return (text,) if text else ()
 
 

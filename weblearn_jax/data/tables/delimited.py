@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.names import is_media, is_url
+from weblearn_jax.data.names import names_a_photo
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns, heading_key
 from weblearn_jax.data.tables.quoting import split_line, split_rows
@@ -51,7 +51,7 @@ def _fit(cells: list[str], width: int, shape: _Shape) -> str | None:
             cells[-1:] = cells[-1].split(maxsplit=1)  # One row of Flickr30k lacks a separator.
         cells += [""] * (width - len(cells))
         # Some programs leave out the empty cells at the end of a row.
-        if found > min(columns.texts) or _names_a_photo(cells[columns.photo]):
+        if found > min(columns.texts) or names_a_photo(cells[columns.photo]):
             return None
         return "row with fewer cells than the header"
 
@@ -65,7 +65,7 @@ def _fit(cells: list[str], width: int, shape: _Shape) -> str | None:
     others = set(range(width)) - {*texts, columns.photo, columns.split}
     if len(texts) == 1 and all(cells[i].strip().isdigit() for i in others if i < texts[0]):
         first, last = texts[0], texts[0] + len(cells) - width
-        swallows_a_row = any(map(_names_a_photo, cells[first + 1 : last + 1]))
+        swallows_a_row = any(map(names_a_photo, cells[first : last + 1]))
         if all(i < first for i in others) and not swallows_a_row:
             cells[first : last + 1] = [shape.separator.join(cells[first : last + 1])]
             return None
@@ -81,17 +81,17 @@ def _find_shape(file: Path, head: Sequence[str], options: ReadOptions) -> _Shape
     for number, line in enumerate(head):
         for separator, cells in _readings(line):
             filled = sum(map(bool, cells))
-            if filled > 1 and any(map(_names_a_photo, cells)):
+            if filled > 1 and any(map(names_a_photo, cells)):
                 # A title may hold a link, so a header further down still wins.
-                first_row = first_row or (separator, cells, number)
+                first_row = number if first_row is None else first_row
                 break
             try:
                 return _Shape(separator, find_columns(cells, options, file), cells, number + 1)
             except NoColumns as error:
-                if filled > most_cells and not first_row:
+                if filled > most_cells and first_row is None:
                     complaint, most_cells = error, filled
-    if first_row and most_cells < 2:
-        return _without_header(file, *first_row, options)
+    if first_row is not None and most_cells < 2:
+        return _without_header(file, head[first_row], first_row, options)
     if most_cells == 1:
         raise NoColumns(
             f"{file} has one column. A caption table needs the photo and its text, with a comma, "
@@ -107,24 +107,24 @@ def _readings(line: str) -> list[tuple[str, list[str]]]:
     return [(s, [cell.strip() for cell in split_line(line, s)]) for s in held or ","]
 
 
-def _without_header(
-    file: Path, separator: str, cells: list[str], number: int, options: ReadOptions
-) -> _Shape:
+def _without_header(file: Path, line: str, number: int, options: ReadOptions) -> _Shape:
     """Conceptual Captions is such a table: a caption, then a URL."""
+    # The true separator leaves none of the caption stuck to the photo's name.
+    *_, photo, separator, cells = min(
+        (separator != "\t", any(s in cell for s in _SEPARATORS), column, separator, cells)
+        for separator, cells in _readings(line)
+        for column, cell in enumerate(cells)
+        if len(cells) > 1 and names_a_photo(cell)
+    )
     header = [""] * len(cells)
-    photo = next(i for i, cell in enumerate(cells) if _names_a_photo(cell))
     if options.get("caption_column") or options.get("tag_column"):
         columns = find_columns(
             header, options, file, photo=None if options.get("photo_column") else photo
         )
         return _Shape(separator, columns, header, number)
-    if any(cells[2:]) or photo > 1 or _names_a_photo(cells[1 - photo]):
+    if any(cells[2:]) or photo > 1 or names_a_photo(cells[1 - photo]):
         raise NoColumns(
             f"{file} has no header, and line {number + 1} is more than a photo and a caption. "
             "Add a header, or give the columns by number, as in --caption_column 2."
         )
     return _Shape(separator, Columns(photo, ((1 - photo,),)), header[:2], number)
-
-
-def _names_a_photo(cell: str) -> bool:
-    return is_media(cell.strip()) or is_url(cell.strip())

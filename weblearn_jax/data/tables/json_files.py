@@ -55,8 +55,7 @@ def json_lines_rows(file: Path, options: ReadOptions) -> Iterator[Item | Skip]:
 
     def records() -> Iterator[tuple[int, Any]]:
         for number, line in read_lines(file):
-            # The brackets and commas are those of a list that has one record a line.
-            if text := line.strip().removeprefix("[").rstrip(",]"):
+            if text := line.strip().removesuffix(","):
                 try:
                     yield number, parse_json(text)
                 except ValueError:

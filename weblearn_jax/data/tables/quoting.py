@@ -3,13 +3,12 @@
 import collections
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from weblearn_jax.data.names import is_media, is_url
+from weblearn_jax.data.names import is_url, names_a_photo
 
 _MOST_LINES_IN_A_ROW = 500
-_QUOTED = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
-_KEY = re.compile(r"\S*\d\S*")
+_KEY = re.compile(r'[^\s"\d]*+\d[^\s"]*+')
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -26,59 +25,51 @@ def split_rows(
     were strays, and stay in the text.
     """
     ahead: collections.deque[tuple[int, str]] = collections.deque()
+    taken = 0
 
-    def lines_from(first: str) -> Iterator[str]:
-        yield first
-        for index in range(_MOST_LINES_IN_A_ROW):
-            if index == len(ahead):
+    def one_row(first: str) -> Iterator[str]:
+        """Hands `csv` lines as it asks for them. Stopping early makes it fail."""
+        nonlocal taken
+        yield first + "\n"
+        kind = _kind_of_name(first, separator, photo_column)
+        while taken < _MOST_LINES_IN_A_ROW:
+            if taken == len(ahead):
                 if (following := next(lines, None)) is None:
                     return
                 ahead.append(following)
-            yield ahead[index][1]
+            line = ahead[taken][1]
+            next_kind = _kind_of_name(line, separator, photo_column)
+            if kind and next_kind == kind:
+                return
+            kind, taken = max(kind, next_kind), taken + 1
+            yield line + "\n"
 
     while numbered := ahead.popleft() if ahead else next(lines, None):
         number, line = numbered
         if '"' not in line:
             yield number, line.split(separator)
             continue
-        taken: list[str] = []
-        cells = _parse(_one_row(lines_from(line), taken, separator, photo_column), separator)
-        if cells:
-            for _ in taken[1:]:
-                ahead.popleft()
+        taken = 0
+        cells = _parse(one_row(line), separator)
+        for _ in range(taken if cells else 0):
+            ahead.popleft()
         yield number, cells or _split_plainly(line, separator)
 
 
-def _one_row(
-    lines: Iterator[str], taken: list[str], separator: str, photo_column: int
-) -> Iterator[str]:
-    """Hands over lines as they are asked for, and stops before a second that names a photo."""
-    taken.append(next(lines))
-    yield taken[0] + "\n"
-    photo = _cell(taken[0], separator, photo_column)
-    for line in lines:
-        name = _cell(line, separator, photo_column)
-        if photo and _is_like(name, photo, separator):
-            return
-        if is_media(name) or is_url(name):
-            photo = name
-        taken.append(line)
-        yield line + "\n"
+def _kind_of_name(line: str, separator: str, column: int) -> int:
+    """How a line names a photo if it is a row by itself: 3 by file, 2 by URL, 1 by key, 0 not."""
+    cells = _split_plainly(line, separator)
+    if len(cells) <= max(column, 1):
+        return 0
+    if any(names_a_photo(cell) and not is_url(cell.strip()) for cell in cells[column:]):
+        return 3
+    name = cells[column].strip()
+    if is_url(name):
+        return 2
+    return int(bool(_KEY.fullmatch(name)) or (separator == "\t" and name.isalpha()))
 
 
-def _cell(line: str, separator: str, column: int) -> str:
-    cells = line.split(separator)
-    return cells[column].strip(' "') if len(cells) > max(column, 1) else ""
-
-
-def _is_like(name: str, photo: str, separator: str) -> bool:
-    """Whether `name` names a photo in the way that `photo` does."""
-    if separator == "\t" or is_media(photo) or is_url(photo):
-        return is_media(name) or is_url(name) or (separator == "\t" and bool(name))
-    return bool(_KEY.fullmatch(name)) or (not _KEY.fullmatch(photo) and name.isalnum())
-
-
-def _parse(lines: Iterator[str] | list[str], separator: str) -> list[str] | None:
+def _parse(lines: Iterable[str], separator: str) -> list[str] | None:
     """One row by the rules of CSV, or None if it breaks them."""
     try:
         return next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
@@ -88,7 +79,7 @@ def _parse(lines: Iterator[str] | list[str], separator: str) -> list[str] | None
 
 def _split_plainly(line: str, separator: str) -> list[str]:
     """Unquotes the cells that are well quoted, and takes every other quote as text."""
-    cell = re.compile(
-        rf"(?:^|{re.escape(separator)})(?:{_QUOTED.pattern}(?![^{separator}])|([^{separator}]*))"
-    )
-    return [quoted.replace('""', '"') or plain for quoted, plain in cell.findall(line)]
+    cell = rf'[{separator}](?: *+"((?:[^"]|"")*+)" *+(?![^{separator}])|([^{separator}]*))'
+    return [
+        quoted.replace('""', '"') or bare for quoted, bare in re.findall(cell, separator + line)
+    ]
