@@ -75,6 +75,11 @@ def test_a_model_that_cannot_be_had_names_the_fix(offline_hub):
         load_text_encoder("some/bert")
 
 
+def test_a_mistyped_folder_is_not_looked_for_on_the_hub(tmp_path):
+    with pytest.raises(InputError, match="neither a folder nor"):
+        load_text_encoder(tmp_path / "absent")
+
+
 def test_a_model_of_another_kind_is_refused(tmp_path):
     with pytest.raises(InputError, match="must be a 'bert' model"):
         load_text_encoder(write_dinov2(tmp_path))

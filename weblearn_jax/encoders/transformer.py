@@ -8,6 +8,7 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
 Params = dict[str, Any]
@@ -27,14 +28,15 @@ class Layer(nn.Module):
 
     @nn.compact
     def __call__(self, tokens: Tokens, mask: Mask | None = None) -> Tokens:
-        branches = {"attention": functools.partial(self._attention, mask=mask), "mlp": self._mlp}
-        for name, branch in branches.items():
-            norm = nn.LayerNorm(self.epsilon, use_fast_variance=False, name=f"{name}_norm")
-            if self.norm_first:
-                tokens = tokens + branch(norm(tokens))
-            else:
-                tokens = norm(tokens + branch(tokens))
-        return tokens
+        attention_norm, mlp_norm = (
+            nn.LayerNorm(self.epsilon, use_fast_variance=False, name=name)
+            for name in ("attention_norm", "mlp_norm")
+        )
+        if self.norm_first:
+            tokens = tokens + self._attention(attention_norm(tokens), mask)
+            return tokens + self._mlp(mlp_norm(tokens))
+        tokens = attention_norm(tokens + self._attention(tokens, mask))
+        return mlp_norm(tokens + self._mlp(tokens))
 
     def _attention(self, tokens: Tokens, mask: Mask | None) -> Tokens:
         # Written out with heads before length: on a CPU that is faster than JAX's own attention.
@@ -45,7 +47,9 @@ class Layer(nn.Module):
         logits = jnp.einsum("bhqd,bhkd->bhqk", query, key, preferred_element_type=jnp.float32)
         if mask is not None:
             logits = jnp.where(mask[:, None], logits, -jnp.inf)
-        mixed = jax.nn.softmax(logits).astype(self.dtype) @ value
+        weights = jnp.exp(logits - logits.max(axis=-1, keepdims=True))
+        # The softmax's division comes after the product, where there are fewer numbers to divide.
+        mixed = weights.astype(self.dtype) @ value / weights.sum(axis=-1, keepdims=True)
         return self._dense("out", width, mixed.transpose(0, 2, 1, 3).reshape(tokens.shape))
 
     def _mlp(self, tokens: Tokens) -> Tokens:
@@ -60,7 +64,9 @@ class Layer(nn.Module):
 
     def _dense(self, name: str, width: int, tokens: Tokens) -> Tokens:
         rows = tokens.reshape(-1, tokens.shape[-1])
-        return nn.Dense(width, dtype=self.dtype, name=name)(rows).reshape(*tokens.shape[:-1], width)
+        # The kernel keeps PyTorch's layout, outputs first, which a CPU reads faster.
+        dense = nn.Einsum((width, rows.shape[1]), "ni,oi->no", dtype=self.dtype, name=name)
+        return dense(rows).reshape(*tokens.shape[:-1], width)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -73,6 +79,16 @@ def apply_layers(
     layer: Layer, params: Sequence[Params], tokens: Tokens, mask: Mask | None = None
 ) -> Tokens:
     """Runs a stack. One layer is compiled, and unlike in a scan no weights are copied."""
+    _keep_freed_memory()
     for layer_params in params:
         tokens = apply(layer, layer_params, tokens, mask)
     return tokens
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Stops glibc from returning each layer's scratch memory, to be faulted in again by the next.
+
+    It sets that threshold from the largest block, up to 32 MiB, that it has seen freed.
+    """
+    np.empty(31 << 20, np.uint8)

@@ -18,8 +18,8 @@ from weblearn_jax.encoders.preprocess import Crop
 from weblearn_jax.encoders.transformer import Layer, Params, Tokens, apply, apply_layers
 from weblearn_jax.encoders.weights import Tensors
 
-# Photos a device takes at once. On a CPU, a single one keeps the activations in cache.
-_CPU_BATCH = 1
+# Photos a device takes at once. On a CPU, a small batch keeps the activations in cache.
+_CPU_BATCH = 2
 _ACCELERATOR_BATCH = 128
 
 

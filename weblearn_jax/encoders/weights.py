@@ -55,7 +55,7 @@ class Pretrained:
 
 
 class Tensors:
-    """PyTorch's weights by name, in float32 and in the layout of Flax."""
+    """PyTorch's weights by name, in float32."""
 
     def __init__(self, path: Path, prefix: str) -> None:
         self._path = path
@@ -80,7 +80,7 @@ class Tensors:
             np.concatenate([self[f"{name}.{part}"] for name in names])
             for part in ("weight", "bias")
         )
-        return {"kernel": weight.T * scale, "bias": bias * scale}
+        return {"kernel": (weight.T * scale).T, "bias": bias * scale}
 
     def norm(self, name: str) -> dict[str, np.ndarray]:
         return {"scale": self[f"{name}.weight"], "bias": self[f"{name}.bias"]}
@@ -92,6 +92,7 @@ def damaged(path: Path, cause: object) -> InputError:
 
 def _fetch(name: str, filename: str) -> Path:
     import huggingface_hub
+    from huggingface_hub.errors import HFValidationError
 
     try:
         cached = huggingface_hub.try_to_load_from_cache(name, filename)
@@ -100,6 +101,10 @@ def _fetch(name: str, filename: str) -> Path:
         if filename == WEIGHTS:
             _log.info("Downloading %s; this happens once.", name)
         return Path(huggingface_hub.hf_hub_download(name, filename))
+    except HFValidationError:
+        raise InputError(
+            f"The encoder {name} is neither a folder nor a Hugging Face name such as owner/model."
+        ) from None
     except Exception as error:  # The kinds depend on the client's version and its HTTP library.
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
