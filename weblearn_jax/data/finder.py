@@ -40,7 +40,8 @@ class Finder:
         self._photos_in = functools.cache(self._list_photos)
         self._folders_in = functools.cache(self._list_folders)
         self._matched: dict[str, str] = {}
-        self.home = self._within(f"{file.absolute().parent.as_posix()}/") or ""
+        self._file_folder = file.parent.resolve().as_posix()
+        self.home = self._within(f"{self._file_folder}/") or ""
         self.base: str | None = None
 
         files, subfolders = folder.listing()
@@ -73,9 +74,11 @@ class Finder:
 
     def _at(self, base: str, name: str) -> str | None:
         path = self._within(name) if name[:1] == "/" or name[1:3] == ":/" else base + name
+        if path and "./" in path:  # `../images/a.jpg` counts only if it leads back inside.
+            path = self._within(posixpath.normpath(posixpath.join(self._file_folder, name)))
         if not path:
             return None
-        parent, _, leaf = (posixpath.normpath(path) if "./" in path else path).rpartition("/")
+        parent, _, leaf = path.rpartition("/")
         if (prefix := self._prefix(parent)) is None:
             return None
         fits = self._photos_in(prefix).get(folded(leaf), ())

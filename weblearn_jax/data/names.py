@@ -12,7 +12,7 @@ MEDIA_SUFFIXES = tuple(PHOTO_SUFFIXES | VIDEO_SUFFIXES)
 TEXT_SUFFIXES = ("txt", "text", "caption", "cls", "json")  # Of the files that go with a photo.
 
 SPLIT_WORD = re.compile(
-    r"(?<![a-z])(train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev)(?![a-z])", re.IGNORECASE
+    r"(?<![a-zA-Z])((?i:train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev))(?![a-z])"
 )
 _SPLIT_FOLDER = re.compile(rf"{SPLIT_WORD.pattern}[\d_-]*(?:images|set)?", re.IGNORECASE)
 _GENERIC_FOLDER = re.compile(r"(image|img|photo|picture|pic|video)s?|data|dcim", re.IGNORECASE)

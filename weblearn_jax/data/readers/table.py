@@ -26,17 +26,20 @@ def tables_of(request: Request) -> list[Path]:
     tables = []
     for file in request.caption_files:
         try:
-            if request.is_meant(file) or any(
-                isinstance(r, Item) for r in table_rows(request, file)
-            ):
+            if request.is_meant(file) or _has_items(table_rows(request, file)):
                 tables.append(file)
         except InputError as error:
-            if suffix_of(file) in (".txt", ".json"):
-                continue  # Such files are as often notes and settings.
-            if not isinstance(error, NoColumns):
+            is_damaged = not isinstance(error, NoColumns)
+            may_be_notes = suffix_of(file) in (".txt", ".json")
+            if is_damaged and not may_be_notes:
                 raise
-            request.pass_over(file, str(error))
+            if is_damaged or not may_be_notes:
+                request.pass_over(file, str(error))
     return tables
+
+
+def _has_items(rows: Iterator[Item | Skip]) -> bool:
+    return any(isinstance(row, Item) for row in rows)
 
 
 def table_rows(request: Request, file: Path) -> Iterator[Item | Skip]:

@@ -55,7 +55,7 @@ class Columns(NamedTuple):
 
     @property
     def texts(self) -> list[int]:
-        return [*sum(self.captions, ()), *self.tag_lists, *self.single_tags]
+        return sorted({*sum(self.captions, ()), *self.tag_lists, *self.single_tags})
 
     def item(self, cells: Sequence[Any]) -> Item:
         """One row as an item, whose id is empty if the row names no photo."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.names import names_a_photo
+from weblearn_jax.data.names import SPLIT_WORD, names_a_photo
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns, heading_key
 from weblearn_jax.data.tables.quoting import split_line, split_rows
@@ -60,16 +60,23 @@ def _fit(cells: list[str], width: int, shape: _Shape) -> str | None:
     if len(cells) == width or found <= len(shape.header):  # Notes in columns with no heading.
         del cells[width:]
         return None
-    # A separator in a caption without quotes. It can be put back if no other cell could hold it.
-    texts = columns.texts
-    others = set(range(width)) - {*texts, columns.photo, columns.split}
-    if len(texts) == 1 and all(cells[i].strip().isdigit() for i in others if i < texts[0]):
-        first, last = texts[0], texts[0] + len(cells) - width
-        swallows_a_row = any(map(names_a_photo, cells[first : last + 1]))
-        if all(i < first for i in others) and not swallows_a_row:
-            cells[first : last + 1] = [shape.separator.join(cells[first : last + 1])]
-            return None
-    return "row with more cells than the header"
+    return None if _rejoin(cells, width, shape) else "row with more cells than the header"
+
+
+def _rejoin(cells: list[str], width: int, shape: _Shape) -> bool:
+    """Puts back the separators of an unquoted caption, if no other cell could have held them."""
+    if len(shape.columns.texts) != 1:
+        return False
+    start = shape.columns.texts[0]
+    end = start + len(cells) - width + 1
+    caption, others = cells[start:end], (cell.strip() for cell in cells[:start] + cells[end:])
+    photo = cells[shape.columns.photo + (end - start - 1) * (shape.columns.photo > start)].strip()
+    if any(map(names_a_photo, caption)) or not all(
+        cell == photo or cell.isdigit() or SPLIT_WORD.fullmatch(cell) for cell in others
+    ):
+        return False
+    cells[start:end] = [shape.separator.join(caption)]
+    return True
 
 
 def _find_shape(file: Path, head: Sequence[str], options: ReadOptions) -> _Shape:
