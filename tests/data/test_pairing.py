@@ -134,7 +134,7 @@ def test_splits(tmp_path):
     rows = "file,text,split\na.jpg,x,Train\nb.jpg,y,test\na.jpg,z,train"
     write(tmp_path, {"metadata.csv": rows, **photos("a.jpg", "b.jpg", "c.jpg")})
     assert texts(tmp_path, split="train") == {"a.jpg": ["x", "z"]}
-    with pytest.raises(InputError, match="'val'. Its splits are 'test', 'train'"):
+    with pytest.raises(InputError, match=r"'val'\. Its splits are 'test', 'train'"):
         open_source(tmp_path, split="val")
     write(tmp_path, {"metadata.csv": rows + "\nb.jpg,w,train"})
     with pytest.raises(InputError, match=r"more than one split, such as 'b\.jpg'"):

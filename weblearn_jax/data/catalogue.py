@@ -1,7 +1,5 @@
 """Gathering the rows that speak of one photo into one item."""
 
-import itertools
-import operator
 import sqlite3
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
@@ -45,17 +43,21 @@ class Catalogue(Source):
 
     def items(self) -> Iterator[Item]:
         texts = self._texts.execute("SELECT item, is_tag, text FROM texts ORDER BY item, rowid")
-        groups = itertools.groupby(texts, operator.itemgetter(0))
-        number, group = next(groups, (None, ()))
-        for index, photo_id in enumerate(self._ids):
+        end = (-1, 0, "")
+        owner, is_tag, text = next(texts, end)
+        photos = zip(self._ids, self._splits, self._media, strict=True)
+        for number, (photo_id, split, media) in enumerate(photos):
             captions: list[str] = []
             tags: list[str] = []
-            if index == number:
-                for _, is_tag, text in group:
-                    (tags if is_tag else captions).append(text)
-                number, group = next(groups, (None, ()))
-            split = None if photo_id in self.in_two_splits else self._splits[index]
-            yield Item(photo_id, tuple(captions), tuple(tags), split, self._media[index])
+            while owner == number:
+                (tags if is_tag else captions).append(text)
+                owner, is_tag, text = next(texts, end)
+            if photo_id in self.in_two_splits:
+                split = None
+            yield Item(photo_id, tuple(captions), tuple(tags), split, media)
+
+    def has_photos(self) -> bool:
+        return any(self._media)
 
     def ids(self, rows: Sequence[int] | None = None) -> list[str]:
         return list(self._ids) if rows is None else [self._ids[row] for row in rows]
@@ -77,9 +79,8 @@ class Catalogue(Source):
                 if self._splits[number] not in (None, split):
                     self.in_two_splits[photo_id] = None
                 self._splits[number] = split_names.setdefault(split, split)
-            for is_tag, texts in enumerate((captions, tags)):
-                for text in texts:
-                    if is_too_long(text):
-                        self.skipped.append(Skip(photo_id, LONG_CAPTION))
-                    else:
-                        yield number, is_tag, text
+            for position, text in enumerate(captions + tags):
+                if is_too_long(text):
+                    self.skipped.append(Skip(photo_id, LONG_CAPTION))
+                else:
+                    yield number, int(position >= len(captions)), text

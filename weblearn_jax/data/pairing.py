@@ -87,7 +87,7 @@ def _with_photos(
             outside = name
         elif base and not is_url(name):
             name = base + name
-        yield Item(name, row.captions, row.tags, split)
+        yield row if (name, split) == (row.id, row.split) else row._replace(id=name, split=split)
     if row is None:
         raise InputError(f"{file} holds no captions.")
     if outside:

@@ -21,6 +21,10 @@ class Source(abc.ABC):
     def items(self) -> Iterator[Item]:
         """Each photo once, in the same order on every call."""
 
+    def has_photos(self) -> bool:
+        """Whether any item's photo is on disk."""
+        return self.features is None and any(item.media for item in self.items())
+
     def ids(self, rows: Sequence[int] | None = None) -> list[str]:
         """The ids of all items, or of those at the given positions."""
         ids = [item.id for item in self.items()]

@@ -9,7 +9,7 @@ import unicodedata
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.stop_words import STOP_WORDS
 
-_MAY_HOLD_MARKUP = re.compile(r"[&<@/\x1b]|www\.", re.IGNORECASE)
+_MAY_HOLD_MARKUP = re.compile(r"[&<@/\x1b]")
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")  # Scraped text is often escaped twice.
 _MARKUP = re.compile(
     r"""</?[a-z][^<>]*>                            # an HTML tag
@@ -40,7 +40,7 @@ def normalise(word: str) -> str:
 
 def caption_words(text: str) -> list[str]:
     """The normalised words of a caption, without stop words, links, markup or bare digits."""
-    if _MAY_HOLD_MARKUP.search(text):
+    if _MAY_HOLD_MARKUP.search(text) or "ww." in text or "WW." in text:
         text = _MARKUP.sub(" ", _unescape(text))
     words = _ascii_words(text) if text.isascii() else _unicode_words(text)
     return [word for word in words if word not in STOP_WORDS and not word.isdigit()]
@@ -48,8 +48,11 @@ def caption_words(text: str) -> list[str]:
 
 def item_words(item: Item) -> list[str]:
     """The words of all of an item's captions, then its tags, in order and with repeats."""
-    words = [word for caption in item.captions for word in caption_words(caption)]
-    words.extend(filter(None, map(normalise, map(_unescape, item.tags))))
+    words = []
+    for caption in item.captions:
+        words += caption_words(caption)
+    if item.tags:
+        words += filter(None, map(normalise, map(_unescape, item.tags)))
     return words
 
 

@@ -51,20 +51,19 @@ def inspect(
         **options: How to read the source.
     """
     opened = open_source(source, **options)
-    has_photos = any(item.media for item in opened.items()) if opened.features is None else False
-    counts: collections.Counter[str] = collections.Counter()
+    items = captions = tags = photos = without_words = 0
     splits: collections.Counter[str] = collections.Counter()
     words: collections.Counter[str] = collections.Counter()
     unusable = []
-    checked = _with_problems(opened, has_photos, decode)
+    checked = _with_problems(opened, decode)
     for item, problem in tqdm(checked, "inspecting", unit=" items", disable=None, leave=False):
-        found = dict.fromkeys(item_words(item))
-        words.update(found.keys())
-        counts["items"] += 1
-        counts["captions"] += len(item.captions)
-        counts["tags"] += len(item.tags)
-        counts["photos"] += item.media is not None
-        counts["without_words"] += not found
+        found = item_words(item)
+        words.update(iter(dict.fromkeys(found)))
+        items += 1
+        captions += len(item.captions)
+        tags += len(item.tags)
+        photos += item.media is not None
+        without_words += not found
         if item.split:
             splits[item.split] += 1
         if problem:
@@ -73,7 +72,11 @@ def inspect(
             on_item(item, problem)
     return Inspection(
         layout=opened.layout,
-        **counts,
+        items=items,
+        captions=captions,
+        tags=tags,
+        photos=photos,
+        without_words=without_words,
         feature_size=None if opened.features is None else opened.features.shape[1],
         splits=splits,
         words=words,
@@ -82,9 +85,8 @@ def inspect(
     )
 
 
-def _with_problems(
-    source: Source, has_photos: bool, decode: bool
-) -> Iterator[tuple[Item, str | None]]:
+def _with_problems(source: Source, decode: bool) -> Iterator[tuple[Item, str | None]]:
+    has_photos = source.has_photos()
     if has_photos and decode:
         return map_ahead(lambda x: (x, problem_with(x.media)), source.items(), usable_cores(), 16)
     return ((item, NO_FILE if has_photos and not item.media else None) for item in source.items())
