@@ -3,6 +3,7 @@
 from weblearn_jax.mil.bags import deal
 from weblearn_jax.mil.predict import ConceptModel, Model, decision
 from weblearn_jax.mil.problems import Problem, Shape, problem
+from weblearn_jax.mil.recipes import Concept, Method, Photos, Recipe
 from weblearn_jax.mil.solvers import (
     DAHyper,
     Hyper,
@@ -14,14 +15,20 @@ from weblearn_jax.mil.solvers import (
     source_weights,
 )
 from weblearn_jax.mil.text import term_frequencies
+from weblearn_jax.mil.training import Outcome, train_concepts
 
 __all__ = [
+    "Concept",
     "ConceptModel",
     "DAHyper",
     "Hyper",
     "Info",
+    "Method",
     "Model",
+    "Outcome",
+    "Photos",
     "Problem",
+    "Recipe",
     "Shape",
     "bag_slack",
     "deal",
@@ -32,4 +39,5 @@ __all__ = [
     "smil_pi_da",
     "source_weights",
     "term_frequencies",
+    "train_concepts",
 ]

@@ -14,11 +14,12 @@ def checked_matrix(
     matrix = np.asarray(values)
     if matrix.size == 0 and not len(matrix):
         raise InputError(
-            f"{name} is empty. Training needs photos of both classes, and a target, if given, needs photos too."
+            f"{name} is empty. Training needs photos of both classes, and any target needs some."
         )
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(
-            f"{name} must be a table of numbers, a row a photo, not {matrix.dtype} of shape {matrix.shape}."
+            f"{name} must be a table of numbers with a row a photo, "
+            f"not {matrix.dtype} of shape {matrix.shape}."
         )
     if rows not in (None, len(matrix)):
         raise InputError(f"{name} has {len(matrix)} rows for {rows} photos; give one row a photo.")

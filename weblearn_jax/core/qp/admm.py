@@ -108,7 +108,7 @@ def approximate(
         start, (None, jnp.concatenate(linear).astype(dtype)), None, (lower, upper)
     )
     z = found.primal[1]
-    x = jnp.clip(z / weights + shift, 0, dual.upper)
+    x = jnp.clip((z / weights).astype(float) + shift, 0, dual.upper)
     return jnp.where(z <= lower, 0, jnp.where(z >= upper, dual.upper, x)), state.iter_num
 
 

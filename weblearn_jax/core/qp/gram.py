@@ -5,10 +5,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float
 
 from weblearn_jax.core.kernels import LowRank
+from weblearn_jax.core.linalg import cholesky, solve_lower
 from weblearn_jax.core.precision import matmul
 
 Gram = Float[Array, "m m"] | LowRank
@@ -34,10 +34,6 @@ def centred_diagonal(kernel: Gram, live: Bool[Array, " m"]) -> Float[Array, " m"
     own, to_mean = diagonal(kernel), times(kernel, mean)
     distances = own - 2 * to_mean + jnp.sum(mean * to_mean)
     return jnp.maximum(distances, jnp.sum(mean * (1e-3 * distances + 1e-9 * own)) + 1e-12)
-
-
-def cholesky(matrix: Float[Array, "m m"]) -> Float[Array, "m m"]:
-    return jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
 
 
 def zero_sum_solver(kernel: Gram, ridge: Array, live: Array, dtype: Any) -> Solver:
@@ -79,9 +75,7 @@ def _centre(kernel: Array, ridge: Array, live: Array, dtype: Any) -> tuple[Array
 def _inverse(matrix: Array, depth: int = 2) -> Array:
     """Inverts a positive definite matrix by halves, which makes most of the work products."""
     if depth == 0 or len(matrix) < 256:
-        root = solve_triangular(
-            cholesky(matrix), jnp.eye(len(matrix), dtype=matrix.dtype), lower=True
-        )
+        root = solve_lower(cholesky(matrix), jnp.eye(len(matrix), dtype=matrix.dtype))
         return matmul(root.T, root)
     half = len(matrix) // 2
     top = _inverse(matrix[:half, :half], depth - 1)

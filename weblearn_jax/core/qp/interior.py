@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Float, Int
 
+from weblearn_jax.core.linalg import cholesky, solve_lower
 from weblearn_jax.core.precision import matmul
-from weblearn_jax.core.qp import gram
 from weblearn_jax.core.qp.polish import solve_small
 from weblearn_jax.core.qp.program import TARGET_RESIDUAL, Certificate, Program, lagrangian_slope
 
@@ -66,8 +65,8 @@ def _step(
     distances, prices, multipliers = point
     live, sides = bounded[0], jnp.array([[1.0], [-1.0]]) * bounded
     barrier = jnp.sum(prices / distances, 0) + 1e-13 * program.curvature
-    root = gram.cholesky(hessian + jnp.diag(jnp.where(live, barrier, 1)))
-    rows = solve_triangular(root, (program.equalities * live).T, lower=True)
+    root = cholesky(hessian, jnp.where(live, barrier, 1))
+    rows = solve_lower(root, (program.equalities * live).T)
     slope = live * lagrangian_slope(program, checked.gradient, multipliers)
     imbalance = matmul(program.equalities, checked.x) - program.targets
     mean_product = jnp.sum(distances * prices) / bounded.sum()
@@ -75,9 +74,9 @@ def _step(
     def aim(_: Array, state: tuple[Array, _Point]) -> tuple[Array, _Point]:
         """Heads for these products of distance and price; returns the next ones to head for."""
         products, _ = state
-        pull = solve_triangular(root, jnp.sum(sides * products / distances, 0) - slope, lower=True)
+        pull = solve_lower(root, jnp.sum(sides * products / distances, 0) - slope)
         correction = solve_small(matmul(rows.T, rows), matmul(pull, rows) + imbalance)
-        move = sides * solve_triangular(root, pull - matmul(rows, correction), lower=True, trans=1)
+        move = sides * solve_lower(root, pull - matmul(rows, correction), transposed=True)
         repricing = bounded * ((products - prices * move) / distances - prices)
         shrinkage = jnp.where(bounded, jnp.maximum(-move / distances, -repricing / prices), 0)
         length = _STEP_FRACTION / jnp.maximum(shrinkage.max(), _STEP_FRACTION)

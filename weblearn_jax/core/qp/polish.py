@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float, Int
 
+from weblearn_jax.core.linalg import cholesky, solve_factored, solve_lower
 from weblearn_jax.core.precision import matmul
-from weblearn_jax.core.qp import gram
 from weblearn_jax.core.qp.program import TARGET_RESIDUAL, Certificate, Program, lagrangian_slope
 
 _MAX_STEPS = 10
@@ -82,13 +81,11 @@ def _solve_directly(program: Program, system: _System) -> tuple[Array, Array]:
 
     def solve_leading(size: int) -> tuple[Array, Array]:
         hessian = program.hessian(order[:size]) * jnp.outer(scale[:size], scale[:size])
-        root = gram.cholesky(hessian + jnp.diag(jnp.where(scale[:size] > 0, 1e-11, 1)))
-        halfway = solve_triangular(root, columns[:size], lower=True)
+        root = cholesky(hessian, jnp.where(scale[:size] > 0, 1e-11, 1))
+        halfway = solve_lower(root, columns[:size])
         products = matmul(halfway.T, halfway)
         correction = solve_small(products[:-1, :-1], system.imbalance - products[:-1, -1])
-        move = solve_triangular(
-            root, matmul(halfway, jnp.append(correction, 1)), lower=True, trans=1
-        )
+        move = solve_lower(root, matmul(halfway, jnp.append(correction, 1)), transposed=True)
         return jnp.pad(-move, (0, total - size)), correction
 
     # A small system is cheap at any size, and each size adds to the compilation.
@@ -123,5 +120,4 @@ def _solve_iteratively(program: Program, system: _System) -> tuple[Array, Array]
 
 def solve_small(matrix: Float[Array, "k k"], right: Float[Array, "k ..."]) -> Array:
     """Solves for the equalities' multipliers. One that binds no free variable gets zero."""
-    padded = matrix + jnp.diag(1e-13 * jnp.diagonal(matrix) + 1e-30)
-    return jax.scipy.linalg.cho_solve((gram.cholesky(padded), True), right)
+    return solve_factored(cholesky(matrix, 1e-13 * jnp.diagonal(matrix) + 1e-30), right)

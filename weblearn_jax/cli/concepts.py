@@ -1,0 +1,62 @@
+"""Learn a few chosen words well, with sMIL-PI, and adapt them to your own photos."""
+
+import argparse
+
+from weblearn_jax.cli.flags import add_source, read_options
+from weblearn_jax.cli.output import add_json_flag, print_json, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
+    parser.add_argument("--words", required=True, metavar="A,B", help="the words or tags to learn")
+    parser.add_argument("--out", required=True, metavar="MODEL", help="the model file to write")
+    parser.add_argument(
+        "--method",
+        metavar="NAME",
+        help="smil_pi (the default), smil_pi_da (the default with a target), smil or svm",
+    )
+    parser.add_argument(
+        "--target", metavar="SOURCE", help="photos like those you will score; no captions needed"
+    )
+    parser.add_argument("--target_split", metavar="NAME", help="keep only this split of the target")
+    parser.add_argument(
+        "--paper",
+        action="store_true",
+        help="follow the paper's protocol and fixed settings instead of tuning on held-out captions",
+    )
+    parser.add_argument("--encoder", metavar="ID", help="the DINOv2 model that embeds photos")
+    parser.add_argument("--seed", type=int, default=0, help="of the draw of irrelevant photos")
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from weblearn_jax.workflows.concepts import concepts
+
+    tagger = concepts(
+        args.source,
+        args.words,
+        args.out,
+        method=args.method,
+        target=args.target,
+        target_split=args.target_split,
+        paper=args.paper,
+        encoder=args.encoder,
+        seed=args.seed,
+        **read_options(args),
+    )
+    records = [
+        {"word": word, "photos": int(count), **outcome}
+        for word, count, outcome in zip(
+            tagger.words, tagger.counts, tagger.settings["words"], strict=True
+        )
+    ]
+    if args.json:
+        print_json(records)
+        return
+    for record in records:
+        precision = record["held_out_ap"]
+        quality = (
+            "" if precision is None else f", average precision {precision:.2f} on held-out captions"
+        )
+        print(f"{printable(record['word'])}: {record['photos']:,} photos{quality}")
+    print(f"Saved the {tagger.method} model to {printable(args.out)}")

@@ -1,0 +1,36 @@
+"""The methods of `weblearn concepts`, by name. A new one is a line in `METHODS`."""
+
+from weblearn_jax import mil
+from weblearn_jax.core import sweep
+from weblearn_jax.core.errors import InputError
+
+# Each class weighs 1 in all, so a price means the same for a rare word as for a common one.
+_PRICES = (600.0, 2000.0, 6000.0)
+_STIFFNESSES = (100.0, 10_000.0)
+
+_PLAIN = [mil.Hyper(c1=price, c2=price, sigma=1.0) for price in _PRICES]
+_WITH_TEXT = [plain._replace(gamma=gamma) for plain in _PLAIN for gamma in _STIFFNESSES]
+# Captions of the source cannot judge adaptation, so its strength is fixed relative to the price.
+_ADAPTED = [mil.DAHyper(*text, c3=text.c1 / 100, lam=text.c1 / 100) for text in _WITH_TEXT]
+
+METHODS = {
+    "smil_pi": mil.Method(mil.smil_pi, sweep.stack(_WITH_TEXT), mil.Hyper()),
+    "smil_pi_da": mil.Method(mil.smil_pi_da, sweep.stack(_ADAPTED), mil.DAHyper(), adapts=True),
+    "smil": mil.Method(mil.smil, sweep.stack(_PLAIN), mil.Hyper(), text="none"),
+    "svm": mil.Method(
+        mil.smil, sweep.stack(_PLAIN), mil.Hyper(sigma=1.0), bagged=False, text="none"
+    ),
+}
+
+
+def choose_method(name: str | None, has_target: bool) -> str:
+    """The name of the method to use, checked against the target or the lack of one."""
+    name = name or ("smil_pi_da" if has_target else "smil_pi")
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
+    if METHODS[name].adapts and not has_target:
+        raise InputError(f"{name} adapts to photos like those you will score: give --target.")
+    if has_target and not METHODS[name].adapts:
+        adapting = ", ".join(other for other, method in METHODS.items() if method.adapts)
+        raise InputError(f"{name} cannot use a target. Drop --target, or choose from {adapting}.")
+    return name
