@@ -4,11 +4,15 @@ Everything here is imported on first use, so that `weblearn --help` does not wai
 """
 
 import importlib
+from pathlib import Path
 from typing import Any
 
 from weblearn_jax.core.errors import InputError
 
+SAMPLE = Path(__file__).parent / "sample"  # Public-domain pictures with their keywords.
+
 _MODULES = {"metrics": "core.metrics", "mil": "mil", "ocl": "ocl", "sweep": "core.sweep"}
+_FUNCTIONS = {"load": "storage.tagger", "open_source": "data.sources"}
 
 # Each command is the function of the same name in the workflow module of the same name.
 COMMANDS = (
@@ -27,14 +31,14 @@ COMMANDS = (
     "export",
 )
 
-__all__ = ["InputError", "load", *_MODULES, *COMMANDS]
+__all__ = ["InputError", "SAMPLE", *_FUNCTIONS, *_MODULES, *COMMANDS]
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return importlib.import_module(f"{__name__}.{_MODULES[name]}")
-    if name == "load":
-        return importlib.import_module(f"{__name__}.storage.tagger").load
+    if name in _FUNCTIONS:
+        return getattr(importlib.import_module(f"{__name__}.{_FUNCTIONS[name]}"), name)
     if name in COMMANDS:
         return getattr(importlib.import_module(f"{__name__}.workflows.{name}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

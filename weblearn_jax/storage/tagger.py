@@ -29,7 +29,7 @@ class Lexicon(NamedTuple):
     text_encoder: str
     rare_words: list[str]  # Seen, but less often than the minimum count.
     rare_counts: np.ndarray
-    rare_embeddings: np.ndarray
+    rare_codes: np.ndarray  # The mean code of each one's photos: its embedding over its base rate.
     vectors: np.ndarray  # Text embeddings of the vocabulary, then of the rare words.
 
 

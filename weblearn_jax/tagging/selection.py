@@ -9,7 +9,6 @@ import numpy as np
 from jaxtyping import Array
 
 from weblearn_jax.core.types import Batch
-from weblearn_jax.ocl import Sums
 from weblearn_jax.tagging import calibration, held_out, histograms, neighbours
 from weblearn_jax.tagging.classifier import Classifier
 from weblearn_jax.tagging.held_out import Blend, Fit
@@ -26,14 +25,16 @@ class Choice(NamedTuple):
     explained: float
 
 
-def choose(fit: Fit, sums: Sums, sample: Batch, *, linear: bool = False) -> Choice:
+def choose(
+    fit: Fit, counts: np.ndarray, photos: int, sample: Batch, *, linear: bool = False
+) -> Choice:
     """Tries each blend on the sample, leaving one photo out at a time, and calibrates the best."""
-    size, photos = len(sample.features), int(sums.photos)
+    size = len(sample.features)
     dense_enough = size >= max(2 * neighbours.NEIGHBOURS, _LEAST_SAMPLE_SHARE * photos)
     blends = _blends(fit.loans is not None, dense_enough and not linear)
     counted = jax.device_get(_count_evidence(fit, sample, blends))
     fit, known = jax.device_get(fit), len(fit.weights)
-    rates = calibration.base_rates(np.asarray(sums.word_counts)[:known], photos)
+    rates = calibration.base_rates(counts, photos)
     spreads = np.linalg.norm(fit.embeddings[:known], axis=1)
     curves = {b: calibration.fit(h, rates, spreads) for b, h in zip(blends, counted, strict=True)}
 

@@ -1,0 +1,41 @@
+"""Results as lines for people, where more than one command shows them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from weblearn_jax.cli.output import printable
+
+if TYPE_CHECKING:
+    from weblearn_jax.storage.tagger import Tagger
+    from weblearn_jax.workflows.evaluate import Evaluation
+    from weblearn_jax.workflows.tag import Tag
+
+
+def model(tagger: Tagger, path: object) -> Iterator[str]:
+    yield f"Learned {len(tagger.words):,} words from {tagger.photos:,} photos: {path}"
+    if chosen := tagger.settings.get("chosen"):
+        stages = {"word prior": chosen["prior"], "non-linear stage": chosen["damped"]}
+        uses = "".join(f", {name}" for name, used in stages.items() if used)
+        yield f"Rank {chosen['rank']:,}, ridge {chosen['ridge']:.3g}{uses}."
+
+
+def evaluation(result: Evaluation) -> Iterator[str]:
+    words = f"{result.words:,} words ({result.words_left_out:,} more are in no caption here)"
+    yield f"{result.photos:,} photos, {words}"
+    yield f"mAP          {result.map:6.1%}  (chance {result.chance:.1%})"
+    yield f"P@1          {result.precision_at_1:6.1%}"
+    yield f"P@5          {result.precision_at_5:6.1%}"
+    if result.f1 is not None:
+        yield f"Word F1      {result.f1:6.1%}"
+    if result.calibration_error is not None:
+        yield f"Calibration  {result.calibration_error:6.1%}  (mean gap from the true rate)"
+
+
+def tags(scored: Iterable[Tag]) -> str:
+    return printable(", ".join(f"{word} {score:.2f}" for word, score in scored)) or "(none)"
+
+
+def tag_records(scored: Iterable[Tag]) -> list[dict[str, Any]]:
+    return [{"word": word, "score": score} for word, score in scored]

@@ -1,0 +1,19 @@
+"""Copy only what prediction needs from a model."""
+
+import argparse
+from pathlib import Path
+
+from weblearn_jax.cli.model_flags import add_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("--out", metavar="MODEL", required=True, help="the slim file to write")
+
+
+def run(args: argparse.Namespace) -> None:
+    from weblearn_jax.workflows.export import export
+
+    export(args.model, args.out)
+    before, after = (Path(path).stat().st_size / 1e6 for path in (args.model, args.out))
+    print(f"Wrote {args.out}: {after:,.1f} MB, from {before:,.1f} MB.")

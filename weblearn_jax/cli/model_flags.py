@@ -1,0 +1,58 @@
+"""Flags of the commands that make or use a model."""
+
+import argparse
+from typing import Any
+
+from weblearn_jax.cli.flags import add_source, positive_int, read_options
+from weblearn_jax.workflows.settings import DEFAULT_TEXT_ENCODER, NO_TEXT_ENCODER
+
+_SETTINGS = ("min_count", "rank", "ridge", "linear", "text_encoder")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model file")
+
+
+def add_model_and_source(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    add_source(parser)
+    parser.add_argument(
+        "--encoder",
+        metavar="ID",
+        help="for photos, if the model's own has moved or is not recorded",
+    )
+
+
+def model_and_source(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_model_and_source`, as keyword arguments for a workflow."""
+    return {
+        "model": args.model,
+        "source": args.source,
+        "encoder": args.encoder,
+        **read_options(args),
+    }
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="MODEL", required=True, help="the model file to write")
+    parser.add_argument(
+        "--min_count", type=positive_int, metavar="N", help="photos a word needs (default: 5)"
+    )
+    parser.add_argument(
+        "--rank", type=positive_int, metavar="R", help="default: the full rank, up to 1,024"
+    )
+    parser.add_argument("--ridge", type=float, help="default: chosen by cross-validation")
+    parser.add_argument(
+        "--linear",
+        action=argparse.BooleanOptionalAction,
+        help="leave out the non-linear stage, for the fastest search",
+    )
+    parser.add_argument(
+        "--text_encoder",
+        metavar="ID",
+        help=f"a BERT name or folder, or {NO_TEXT_ENCODER} (default: {DEFAULT_TEXT_ENCODER})",
+    )
+
+
+def settings(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in _SETTINGS}

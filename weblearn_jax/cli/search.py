@@ -1,0 +1,28 @@
+"""Find the photos that show a word or a phrase."""
+
+import argparse
+
+from weblearn_jax.cli.flags import positive_int
+from weblearn_jax.cli.model_flags import add_model_and_source, model_and_source
+from weblearn_jax.cli.output import add_json_flag, print_json, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_and_source(parser)
+    parser.add_argument(
+        "query", nargs="+", metavar="QUERY", help='such as dog, "dog on a beach" or "dog -beach"'
+    )
+    parser.add_argument("--top", type=positive_int, default=10, metavar="K", help="default: 10")
+    parser.add_argument("--exclude", default="", metavar="A,B", help="words that must not show")
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from weblearn_jax.workflows.search import search
+
+    query = " ".join(args.query)
+    hits = search(query=query, top=args.top, exclude=args.exclude, **model_and_source(args))
+    if args.json:
+        print_json(hit._asdict() for hit in hits)
+    else:
+        print(*(f"{hit.score:8.3g}  {printable(hit.id)}" for hit in hits), sep="\n")

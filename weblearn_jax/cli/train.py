@@ -1,0 +1,50 @@
+"""Learn a classifier for every word in the captions."""
+
+import argparse
+
+from weblearn_jax.cli import describe, model_flags
+from weblearn_jax.cli.flags import add_source, read_options
+from weblearn_jax.cli.output import add_json_flag, print_json
+from weblearn_jax.workflows.settings import DEFAULT_METHOD
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
+    model_flags.add_settings(parser)
+    parser.add_argument(
+        "--method", default=DEFAULT_METHOD, metavar="NAME", help="ocl (default) or ocl_paper"
+    )
+    parser.add_argument(
+        "--from", dest="start_from", metavar="MODEL", help="go on teaching this model"
+    )
+    parser.add_argument("--encoder", metavar="ID", help="for photos: a DINOv2 name or folder")
+    parser.add_argument("--seed", type=int, help="default: 0")
+    parser.add_argument(
+        "--checkpoint_seconds",
+        type=float,
+        default=120,
+        metavar="S",
+        help="how often to save progress (default: 120)",
+    )
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from weblearn_jax.workflows.train import train
+
+    tagger = train(
+        args.source,
+        args.out,
+        method=args.method,
+        start_from=args.start_from,
+        encoder=args.encoder,
+        seed=args.seed,
+        checkpoint_seconds=args.checkpoint_seconds,
+        **model_flags.settings(args),
+        **read_options(args),
+    )
+    if args.json:
+        sizes = {"model": args.out, "words": len(tagger.words), "photos": tagger.photos}
+        print_json([sizes | tagger.settings.get("chosen", {})])
+    else:
+        print(*describe.model(tagger, args.out), sep="\n")

@@ -1,0 +1,50 @@
+"""The whole job, on the bundled sample."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import weblearn_jax
+from weblearn_jax.data.source import Source
+from weblearn_jax.data.store import open_store
+from weblearn_jax.storage.tagger import Tagger
+from weblearn_jax.workflows.embed import embed
+from weblearn_jax.workflows.evaluate import Evaluation, evaluate
+from weblearn_jax.workflows.search import Hit, search
+from weblearn_jax.workflows.tag import Tagged, tag
+from weblearn_jax.workflows.train import train
+
+_QUERIES = ("bird", "fruit", "flag", "musical instrument", "food without fruit")
+
+
+class Demo(NamedTuple):
+    model: Tagger
+    model_path: Path
+    store_path: Path
+    held_out: Source
+    evaluation: Evaluation
+    tagged: list[Tagged]
+    searches: dict[str, list[Hit]]
+
+
+def demo(
+    out: str | os.PathLike = "weblearn-demo",
+    *,
+    encoder: str | None = None,
+    text_encoder: str | None = None,
+) -> Demo:
+    """Embeds the sample into the folder `out`, trains there, and tries the held-out pictures."""
+    store_path, model_path = Path(out) / "store", Path(out) / "model.safetensors"
+    embed(weblearn_jax.SAMPLE, store_path, encoder=encoder)
+    model = train(store_path, model_path, split="train", text_encoder=text_encoder)
+    held_out = open_store(store_path, "test")
+    queries = [query for query in _QUERIES if model.lexicon or query in model.words]
+    return Demo(
+        model=model,
+        model_path=model_path,
+        store_path=store_path,
+        held_out=held_out,
+        evaluation=evaluate(model, held_out),
+        tagged=tag(model, held_out),
+        searches={query: search(model, held_out, query, top=5) for query in queries},
+    )

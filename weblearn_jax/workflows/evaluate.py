@@ -1,0 +1,124 @@
+"""How well a model finds the words of a source's own captions."""
+
+import collections
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Unpack
+
+import jax
+import numpy as np
+from jaxtyping import Array
+
+from weblearn_jax.core import labels, metrics, streaming_ap
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.options import ReadOptions
+from weblearn_jax.data.vocabulary import read_words
+from weblearn_jax.storage.tagger import ModelLike, load
+from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, table_of
+from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
+from weblearn_jax.workflows.scoring import is_calibrated, score_blocks, thresholds
+
+_TOP = 5
+_CALIBRATION_BINS = 10
+
+
+class Evaluation(NamedTuple):
+    """Figures are fractions. Means over words leave out those that no caption has."""
+
+    map: float
+    chance: float  # The mean share of photos that have a word.
+    precision_at_1: float
+    precision_at_3: float
+    precision_at_5: float
+    f1: float | None  # Mean over words, of the tags that `tag` gives by default.
+    calibration_error: float | None  # Over each photo's five best words, in ten bins.
+    photos: int
+    words: int
+    words_left_out: int
+    average_precisions: dict[str, float]
+
+    def summary(self) -> dict[str, Any]:
+        """Without the per-word figures."""
+        return {k: v for k, v in self._asdict().items() if k != "average_precisions"}
+
+    def __repr__(self) -> str:
+        return f"Evaluation({self.summary()})"
+
+
+def evaluate(
+    model: ModelLike,
+    source: SourceLike,
+    *,
+    words: str | Sequence[str] | None = None,
+    encoder: str | None = None,
+    **options: Unpack[ReadOptions],
+) -> Evaluation:
+    """Scores the photos twice, so that memory grows only with the captions.
+
+    Args:
+        model: A model or its path.
+        source: Captioned photos or a feature store. An item with no words counts too.
+        words: Any words; the whole vocabulary by default.
+        encoder: For photos, where the model's own encoder has moved or is not recorded.
+        **options: How to read the source.
+    """
+    tagger, photos = load(model, memory=False), opened(source, options)
+    chosen = tagger.words if words is None else listed(words)
+    predictor = tagger.predictor if words is None else predictor_for(tagger, chosen)
+    photos = features_for(tagger, photos, encoder)
+    truth, total = read_words(photos).within(chosen), len(table_of(photos))
+    if not len(truth.ids):
+        raise InputError(
+            f"{photos.path}: no caption or tag has any of the model's words, so there is nothing "
+            "to evaluate against. `weblearn inspect` shows what was read."
+        )
+    least = thresholds(tagger) if words is None else None
+
+    relevant_scores, width = [], truth.usual_width
+    totals: dict[str, Any] = collections.defaultdict(float)
+    for rows, scores in score_blocks(predictor, len(chosen), photos):
+        ids, real = truth.padded(rows, width), np.arange(len(scores)) < len(rows)
+        relevant_scores.append(
+            np.take_along_axis(np.asarray(scores)[: len(rows)], ids, 1)[ids >= 0]
+        )
+        ids = np.pad(ids, ((0, len(scores) - len(rows)), (0, 0)), constant_values=-1)
+        for name, value in _tally(scores, ids, real, least).items():
+            totals[name] += np.asarray(value, np.float64)
+
+    ladder = streaming_ap.ladder(truth.ids, np.concatenate(relevant_scores), len(chosen))
+    ladder = jax.device_put(ladder)
+    for rows, scores in score_blocks(predictor, len(chosen), photos):
+        ladder = streaming_ap.climb(ladder, scores, np.arange(len(scores)) < len(rows))
+    precisions, counts = streaming_ap.average_precision(ladder), truth.counts
+    present = counts > 0
+
+    f1 = 2 * totals["right"] / np.maximum(totals["given"] + counts, 1)
+    gap = np.abs(totals["overconfidence"]).sum() / (total * min(_TOP, len(chosen)))
+    return Evaluation(
+        map=float(precisions[present].mean()),
+        chance=float(counts[present].mean() / total),
+        precision_at_1=float(totals["precision_at_1"] / total),
+        precision_at_3=float(totals["precision_at_3"] / total),
+        precision_at_5=float(totals["precision_at_5"] / total),
+        f1=None if least is None else float(f1[present].mean()),
+        calibration_error=float(gap) if is_calibrated(tagger) else None,
+        photos=total,
+        words=int(present.sum()),
+        words_left_out=int((~present).sum()),
+        average_precisions={chosen[j]: float(precisions[j]) for j in np.flatnonzero(present)},
+    )
+
+
+@jax.jit
+def _tally(scores: Array, words: Array, real: Array, least: Array | None) -> dict[str, Array]:
+    """A block's share of every figure that adds up over photos."""
+    relevant = labels.dense(words, scores.shape[1]) > 0
+    best, columns = jax.lax.top_k(scores, min(_TOP, scores.shape[1]))
+    hits = jax.numpy.take_along_axis(relevant, columns, 1)
+    tally = {f"precision_at_{k}": metrics.precision_at(best, hits, k).sum() for k in (1, 3, _TOP)}
+    bins = (best * _CALIBRATION_BINS).astype(int).clip(0, _CALIBRATION_BINS - 1)
+    excess = (best - hits) * real[:, None]
+    tally["overconfidence"] = jax.ops.segment_sum(excess.ravel(), bins.ravel(), _CALIBRATION_BINS)
+    if least is not None:
+        given = (scores > least) & real[:, None]
+        tally |= {"given": given.sum(0), "right": (given & relevant).sum(0)}
+    return tally

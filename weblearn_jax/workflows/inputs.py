@@ -1,0 +1,125 @@
+"""Opening a source as features that suit a model, and reading it a block at a time."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.features import EncoderSpec, Features
+from weblearn_jax.data.options import ReadOptions
+from weblearn_jax.data.source import Source
+from weblearn_jax.data.sources import open_source
+from weblearn_jax.encoders.ahead import map_ahead
+from weblearn_jax.encoders.image_model import ImageModel
+from weblearn_jax.storage.tagger import Tagger
+from weblearn_jax.workflows.features import with_features
+
+SourceLike = Source | str | os.PathLike
+Result = TypeVar("Result")
+
+# Mean features of one encoder agree across collections; those of two are as good as orthogonal.
+_AGREEMENT_DEVIATIONS = 4
+
+_log = logging.getLogger(__name__)
+
+
+class Block(NamedTuple):
+    rows: np.ndarray  # Positions in the source.
+    features: np.ndarray  # Raw, with rows of zeros after them up to the size of every block.
+
+
+def opened(source: SourceLike, options: ReadOptions) -> Source:
+    if not isinstance(source, Source):
+        return open_source(source, **options)
+    if any(options.values()):
+        raise InputError("This source is already open. Give its options to `open_source`.")
+    return source
+
+
+def features_for(tagger: Tagger, source: Source, encoder: str | None = None) -> Source:
+    """The source with features in the model's own space. Photos are embedded, once."""
+    unverified = source.features is None and not (encoder or tagger.encoder)
+    if source.features is None:
+        model = ImageModel(encoder or (tagger.encoder.name if tagger.encoder else None))
+        require_match(tagger, source.path, model.num_features, model.spec)
+        source = with_features(source, model.name)
+    require_match(tagger, source.path, table_of(source).shape[1], source.encoder)
+    if unverified:
+        _require_agreement(tagger, source)
+    return source
+
+
+def require_match(
+    tagger: Tagger, name: object, num_features: int, encoder: EncoderSpec | None
+) -> None:
+    if tagger.encoder and encoder and not tagger.encoder.matches(encoder):
+        raise InputError(
+            f"The features of {name} come from the encoder {encoder.name}, but the model was "
+            f"trained with other weights or preprocessing, those of {tagger.encoder.name}. "
+            "Use that encoder."
+        )
+    if num_features != tagger.num_features:
+        raise InputError(
+            f"{name} gives {num_features:,} features a photo, but the model takes "
+            f"{tagger.num_features:,}. Use the encoder that the model's features came from."
+        )
+
+
+def _require_agreement(tagger: Tagger, source: Source) -> None:
+    """A model that names no encoder may meet the default one only if its features look alike."""
+    assert source.encoder
+    ours, theirs = tagger.mean_feature, table_of(source)[:1024].mean(0, dtype=np.float32)
+    cosine = ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs))
+    if not cosine * len(ours) ** 0.5 > _AGREEMENT_DEVIATIONS:
+        raise InputError(
+            "The model was trained on features that do not record their encoder, and they do not "
+            f"look like those of {source.encoder.name}. Name their encoder with --encoder."
+        )
+    _log.warning("The model names no encoder. Using %s, which fits it.", source.encoder.name)
+
+
+def table_of(source: Source) -> Features:
+    assert source.features is not None
+    return source.features
+
+
+def read_blocks(
+    source: Source,
+    most_rows: int,
+    label: str,
+    prepare: Callable[[Block], Result],
+    order: np.ndarray | None = None,
+) -> Iterator[Result]:
+    """Blocks of one shape, read and prepared on a thread while the last one is computed on."""
+    table = table_of(source)
+    order = np.arange(len(table)) if order is None else order
+    count = -(-len(order) // most_rows)
+    size = min(most_rows, 1 << (-(-len(order) // count) - 1).bit_length())
+
+    def read(start: int) -> tuple[int, Result]:
+        rows = order[start : start + size]
+        features = table[rows]
+        if features.dtype not in (np.float16, np.float32):
+            features = features.astype(np.float32)
+        if len(rows) < size:
+            features = np.pad(features, ((0, size - len(rows)), (0, 0)))
+        return len(rows), prepare(Block(rows, features))
+
+    with tqdm(None, label, len(order), False, unit=" photos", disable=None, delay=1) as progress:
+        for rows, result in map_ahead(read, range(0, len(order), size), workers=1):
+            yield result
+            progress.update(rows)
+
+
+def require_finite(source: Source, rows: np.ndarray, values: np.ndarray) -> None:
+    """Refuses a block of features, or of anything computed from them, with a NaN or infinity."""
+    if not (finite := np.isfinite(values[: len(rows)]).all(1)).all():
+        [photo] = source.ids([rows[np.argmin(finite)]])
+        raise InputError(
+            f"{source.path}: the features of {photo!r} hold NaN or infinite values. "
+            "Remove that item, or embed it again."
+        )

@@ -1,0 +1,58 @@
+"""One model from those trained on separate shards."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, save
+from weblearn_jax.workflows import memory
+from weblearn_jax.workflows.consolidate import consolidate, open_text_encoder
+from weblearn_jax.workflows.inputs import require_match
+from weblearn_jax.workflows.settings import Settings
+from weblearn_jax.workflows.train import load_teachable
+from weblearn_jax.workflows.training_set import require_vocabulary
+
+
+def merge(
+    models: Sequence[ModelLike],
+    out: str | os.PathLike | None = None,
+    *,
+    min_count: int | None = None,
+    rank: int | None = None,
+    ridge: float | None = None,
+    linear: bool | None = None,
+    text_encoder: str | None = None,
+) -> Tagger:
+    """The model that one run over all their photos would give. Vocabularies may differ.
+
+    The keyword arguments are those of `train`, and default to the first model's. With one
+    model, this solves it again under them.
+    """
+    check_destination(out)
+    if isinstance(models, str | os.PathLike) or not models:
+        raise InputError("Give a list of the models to merge.")
+    reference = load_teachable(models[0])
+    settings = Settings(**reference.settings["asked"]).updated(
+        min_count=min_count, rank=rank, ridge=ridge, linear=linear, text_encoder=text_encoder
+    )
+    assert reference.memory
+    joined = memory.join([reference.memory], settings.min_count)
+    for model in models[1:]:  # One at a time, so that memory does not grow with their number.
+        tagger = load_teachable(model)
+        require_match(reference, model, tagger.num_features, tagger.encoder)
+        assert tagger.memory
+        if shared := np.count_nonzero(memory.find(joined.keys, tagger.memory.keys) >= 0):
+            raise InputError(
+                f"{model} shares {shared:,} photos with the models before it, and they would "
+                "count twice. Merge separate shards, or add photos with `weblearn train --from`."
+            )
+        joined = memory.join([joined, tagger.memory], settings.min_count)
+        reference = reference if reference.encoder else tagger
+    counts = np.asarray(joined.sums.word_counts)
+    require_vocabulary("The merged model", joined.words, counts, settings.min_count)
+    merged = consolidate(joined, settings, reference.encoder, open_text_encoder(settings))
+    if out is not None:
+        save(merged, out)
+    return merged

@@ -1,0 +1,59 @@
+"""Scoring a source a block at a time, which every command that uses a model builds on."""
+
+from collections.abc import Iterator
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+from weblearn_jax.core.types import LinearModel, Predictor
+from weblearn_jax.core.vectors import unit_rows
+from weblearn_jax.data.source import Source
+from weblearn_jax.storage.tagger import Tagger
+from weblearn_jax.tagging import Classifier, calibration
+from weblearn_jax.workflows.inputs import read_blocks, require_finite
+
+_BLOCK_SCORES = 2**23
+_BLOCK_ROWS = 2048
+
+
+def score_blocks(
+    predictor: Predictor, num_words: int, source: Source
+) -> Iterator[tuple[np.ndarray, Float[Array, "block m"]]]:
+    """Each block's positions in the source, and its scores. Rows past the positions are padding."""
+    predictor = jax.device_put(predictor)
+    for rows, features in read_blocks(source, block_rows(num_words), "Scoring", lambda b: b):
+        scores = _scores(predictor, features)
+        require_finite(source, rows, np.asarray(scores)[:, :1])
+        yield rows, scores
+
+
+def block_rows(num_words: int) -> int:
+    return min(_BLOCK_ROWS, 1 << (_BLOCK_SCORES // num_words).bit_length())
+
+
+def all_scores(predictor: Predictor, num_words: int, source: Source) -> Float[np.ndarray, "n m"]:
+    blocks = score_blocks(predictor, num_words, source)
+    return np.concatenate([np.asarray(scores)[: len(rows)] for rows, scores in blocks])
+
+
+def is_calibrated(tagger: Tagger) -> bool:
+    return isinstance(tagger.predictor, Classifier)
+
+
+def base_rates(tagger: Tagger) -> np.ndarray:
+    return calibration.base_rates(tagger.counts, tagger.photos).astype(np.float32)
+
+
+def thresholds(tagger: Tagger) -> np.ndarray | None:
+    """The score above which each word applies, or None where scores only rank."""
+    if is_calibrated(tagger):
+        return calibration.thresholds(base_rates(tagger))
+    if isinstance(tagger.predictor, LinearModel):
+        return None
+    return np.zeros(len(tagger.words), np.float32)
+
+
+@jax.jit
+def _scores(predictor: Predictor, features: Float[Array, "n d"]) -> Float[Array, "n m"]:
+    return predictor.scores(unit_rows(features))

@@ -1,0 +1,63 @@
+"""A source's photos as batches to learn from."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.types import Batch
+from weblearn_jax.data.source import Source
+from weblearn_jax.data.vocabulary import WordLists
+from weblearn_jax.workflows.inputs import Block, read_blocks, require_finite
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)  # Spreads a 32-bit checksum over 64 bits.
+
+
+class TrainingSet(NamedTuple):
+    source: Source
+    lists: WordLists
+
+    def batches(
+        self, most_rows: int, order: np.ndarray | None = None
+    ) -> Iterator[tuple[Batch, np.ndarray]]:
+        """Padded batches of raw features, each with the keys of its real rows."""
+        width = self.lists.usual_width
+
+        def prepare(block: Block) -> tuple[Batch, np.ndarray]:
+            require_finite(self.source, *block)
+            words = self.lists.padded(block.rows, width)
+            padding = (0, len(block.features) - len(words)), (0, 0)
+            words = np.pad(words, padding, constant_values=-1)
+            return Batch(block.features, words), photo_keys(self.lists, block)  # type: ignore[arg-type]
+
+        return read_blocks(self.source, most_rows, "Learning", prepare, order)
+
+
+def photo_keys(lists: WordLists, block: Block) -> np.ndarray:
+    """64 bits of each photo's id, words and features. Models hold these, so they never change."""
+    rows = np.ascontiguousarray(block.features[: len(block.rows)])
+    checksums = np.fromiter(map(zlib.crc32, rows), np.uint64, len(rows))
+    return lists.digests[block.rows] ^ checksums * _ODD
+
+
+def by_frequency(words: Sequence[str], counts: np.ndarray) -> np.ndarray:
+    """The positions of the words that occur, the commonest first and ties in alphabetical order."""
+    alphabetical = np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
+    return alphabetical[np.argsort(-counts[alphabetical], kind="stable")][
+        : np.count_nonzero(counts)
+    ]
+
+
+def require_vocabulary(name: object, words: Sequence[str], counts: np.ndarray, least: int) -> None:
+    if not len(words):
+        raise InputError(
+            f"{name} has no usable captions or tags: they are missing, empty or only stop words. "
+            "`weblearn inspect` shows what was read."
+        )
+    if counts.max() < least:
+        raise InputError(
+            f"{name}: no word is in {least} or more photos; the commonest, "
+            f"{words[counts.argmax()]!r}, is in {counts.max()}. Lower --min_count, or add photos."
+        )
