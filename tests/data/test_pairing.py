@@ -119,6 +119,8 @@ def test_other_files_are_not_taken_for_captions(tmp_path, caplog):
     write(tmp_path, {**others, **photos("dog/a.jpg", "cat/a.jpg")})
     assert pairs(tmp_path) == {"cat/a.jpg": ["cat"], "dog/a.jpg": ["dog"]}
     assert "costs.csv" in caplog.text
+    with pytest.raises(InputError, match="--caption_column"):
+        open_source(tmp_path, caption_column="story")
 
 
 @pytest.mark.parametrize("name", ["{}/metadata.csv", "{}.csv"])

@@ -73,9 +73,11 @@ def open_source(path: str | os.PathLike, **options: Unpack[ReadOptions]) -> Sour
 
 
 def _first_layout(request: Request) -> Source:
-    source = next(filter(None, (read(request) for read in LAYOUTS)), None)
-    for reason in itertools.islice(request.passed_over.values(), _MOST_NOTICES):
-        _log.warning("Not read as captions: %s", reason)
+    try:
+        source = next(filter(None, (read(request) for read in LAYOUTS)), None)
+    finally:  # These may be the cause of an error.
+        for reason in itertools.islice(request.passed_over.values(), _MOST_NOTICES):
+            _log.warning("Not read as captions: %s", reason)
     if source and next(source.items(), None):
         return source
     skipped = source.skipped if source else request.photo_folder.skipped

@@ -1,5 +1,6 @@
 """Photos with no captions: one file, a folder, or folders named after a class or a query."""
 
+from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.catalogue import Catalogue
 from weblearn_jax.data.items import Item, Media
 from weblearn_jax.data.names import (
@@ -17,6 +18,8 @@ def read(request: Request) -> Source | None:
     folder = request.photo_folder
     if request.named_file or not folder.photos:
         return None
+    if flag := next((k for k, v in request.options.items() if v and k.endswith("_column")), None):
+        raise InputError(f"{request.path} has no caption table with the column of --{flag}.")
     classes = [_class_of(path) for path in folder.photos]
     has_classes = len(set(classes) - {()}) > 1
     items = (

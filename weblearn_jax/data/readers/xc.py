@@ -31,7 +31,8 @@ class _Sparse(NamedTuple):
 
 
 def read(request: Request) -> Source | None:
-    files = [file for file in request.files_ending(".txt", "") if _is_xc(first_lines(file)[:3])]
+    files = request.files_ending(".txt", ".svm", ".libsvm", ".dat", "")
+    files = [file for file in files if _is_xc(first_lines(file)[:3])]
     if not files:
         return None
     require_one_set(request, files)
