@@ -1,0 +1,56 @@
+"""Every method by name. Adding one takes its own file and a line here.
+
+Nothing heavy is imported until a method is loaded, so that `--help` can list the names.
+"""
+
+import pkgutil
+from typing import Any, NamedTuple
+
+from weblearn_jax.core.errors import InputError
+
+
+class Method(NamedTuple):
+    name: str
+    command: str
+    summary: str
+    place: str  # "module:attribute", within the package.
+
+    def load(self) -> Any:
+        return pkgutil.resolve_name(f"weblearn_jax.{self.place}")
+
+
+def _words(name: str, summary: str) -> Method:
+    """A function from a `words.Setup` to a `words.Learner`, in the module of the same name."""
+    return Method(name, "train", summary, f"baselines.words.{name}:learner")
+
+
+# The first method of a command is its default.
+METHODS = (
+    Method("ocl", "train", "one pass of sums, then one solve", "ocl:fit"),
+    _words("ocl_paper", "OCL's online algorithm as published"),
+    _words("ocl_batch", "OCL's objective by alternating minimisation"),
+    _words("ridge", "ridge regression for each word"),
+    _words("logistic", "logistic regression for each word"),
+    _words("softmax", "one softmax over all the words"),
+    _words("inc_svm", "one-against-all SVMs, warm-started as photos arrive"),
+    _words("wsabie", "a joint embedding under the WARP ranking loss"),
+    _words("devise", "a map from photos to word2vec vectors"),
+    _words("nic", "an LSTM captioner's image map and word embeddings"),
+    _words("leml", "low-rank least squares"),
+)
+
+
+def of(command: str) -> dict[str, Method]:
+    return {method.name: method for method in METHODS if method.command == command}
+
+
+def find(command: str, name: str) -> Method:
+    methods = of(command)
+    if name not in methods:
+        raise InputError(f"There is no method {name!r}. Choose from {', '.join(methods)}.")
+    return methods[name]
+
+
+def describe(command: str) -> str:
+    """A command's methods, for its help."""
+    return "; ".join(f"{method.name}: {method.summary}" for method in of(command).values())
