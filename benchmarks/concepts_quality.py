@@ -16,7 +16,7 @@ from absl import app, flags
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from weblearn_jax import mil, sweep
+from weblearn_jax import mil
 from weblearn_jax.core.metrics import mean_average_precision
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.sources import open_source
@@ -25,11 +25,9 @@ from weblearn_jax.workflows.concept_methods import METHODS
 from weblearn_jax.workflows.relevance import find_concepts
 
 _TUNED = mil.Recipe()
-_UNTUNED = METHODS["smil"]._replace(grid=sweep.grid(sweep.pick(METHODS["smil"].grid, 1)))
 VARIANTS = {
     "paper": (METHODS["smil_pi"], None),
     "svm": (METHODS["svm"], _TUNED),
-    "smil_untuned": (_UNTUNED, _TUNED),
     "smil": (METHODS["smil"], _TUNED),
     "smil_pi": (METHODS["smil_pi"], _TUNED),
     "shuffled_text": (METHODS["smil_pi"], _TUNED),
@@ -39,7 +37,7 @@ VARIANTS = {
 DATA = flags.DEFINE_string("data", os.environ.get("WEBLEARN_DATA"), "The folder of the stores.")
 SPLIT = flags.DEFINE_enum("split", "test", ["dev", "test"], "The photos to score.")
 CHOSEN = flags.DEFINE_list("variants", ["baseline", *VARIANTS], "The rows of the table.")
-WORDS = flags.DEFINE_integer("words", 30, "The most words in a pairing.")
+WORDS = flags.DEFINE_integer("words", 25, "The most words in a pairing.")
 
 
 class Labelled(NamedTuple):

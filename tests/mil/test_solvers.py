@@ -176,14 +176,15 @@ def test_a_target_shifts_weight_to_the_photos_like_it_and_improves_its_scores():
 
         def photos(count, label, home, random=random):
             """The class lies along axis 0, but the other way round away from the target's home."""
-            rows = random.normal(0, 0.4, (count, 4))
-            return rows + [label if home else -label, 0 if home else 3, 0, 0]
+            rows = random.normal(0, 0.4, (count, 30))
+            rows[:, :2] += (label, 0) if home else (-label, 3)
+            return rows
 
         positives = np.vstack([photos(16, 1, True), photos(40, 1, False)])
         negatives = np.vstack([photos(10, -1, True), photos(26, -1, False)])
         target = np.vstack([photos(50, 1, True), photos(50, -1, True)])
         problem = mil.problem(positives, negatives, np.ones((56, 1)), 2, 8.0, target, shape=SHAPE)
-        hyper = mil.DAHyper(c3=1.0, lam=1.0, sigma=1.0)
+        hyper = mil.DAHyper(c3=1.0, lam=0.01, sigma=1.0)
         plain, _ = mil.smil_pi(problem, hyper)
         adapted, info = mil.smil_pi_da(problem, hyper)
         theta = mil.source_weights(problem, info)
@@ -192,7 +193,7 @@ def test_a_target_shifts_weight_to_the_photos_like_it_and_improves_its_scores():
             roc_auc_score(np.arange(100) < 50, mil.decision(m, target)) for m in (plain, adapted)
         )
         gains.append(after - before)
-    assert min(gains) > 0.3
+    assert min(gains) > 0.5
 
 
 @pytest.mark.parametrize(

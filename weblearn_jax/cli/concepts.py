@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--paper",
         action="store_true",
-        help="follow the paper's protocol and fixed settings instead of tuning on held-out captions",
+        help="use the paper's protocol and fixed settings, with no tuning",
     )
     parser.add_argument("--encoder", metavar="ID", help="the DINOv2 model that embeds photos")
     parser.add_argument("--seed", type=int, default=0, help="of the draw of irrelevant photos")

@@ -111,14 +111,10 @@ def _fit(
     problem: Problem, hyper: Hyper | DAHyper, one_per_bag: bool, admm_float64: bool | None
 ) -> tuple[Model, Info]:
     hyper.validate()
-    numbers = [x if isinstance(x, jax.core.Tracer) else np.float64(x) for x in hyper]
-    # The photos stay behind, so that their number and width do not compile the solver again.
-    coefficients, bias, info = _solve(
-        problem._replace(points=None),
-        DAHyper(*numbers),
-        one_per_bag,
-        admm_float64,  # type: ignore[arg-type]
-    )
+    numbers = [x if isinstance(x, jax.core.Tracer) else np.asarray(x, float) for x in hyper]
+    # The photos stay behind, so that their width does not compile the solver again.
+    light = problem._replace(points=None)  # type: ignore[arg-type]
+    coefficients, bias, info = _solve(light, DAHyper(*numbers), one_per_bag, admm_float64)
     return Model(problem.kernel, problem.points, coefficients, bias), info
 
 

@@ -5,21 +5,18 @@ from weblearn_jax.core import sweep
 from weblearn_jax.core.errors import InputError
 
 # Each class weighs 1 in all, so a price means the same for a rare word as for a common one.
-_PRICES = (600.0, 2000.0, 6000.0)
-_STIFFNESSES = (100.0, 10_000.0)
-
-_PLAIN = [mil.Hyper(c1=price, c2=price, sigma=1.0) for price in _PRICES]
-_WITH_TEXT = [plain._replace(gamma=gamma) for plain in _PLAIN for gamma in _STIFFNESSES]
-# Captions of the source cannot judge adaptation, so its strength is fixed relative to the price.
-_ADAPTED = [mil.DAHyper(*text, c3=text.c1 / 100, lam=text.c1 / 100) for text in _WITH_TEXT]
+_PLAIN = sweep.stack([mil.Hyper(c1=price, c2=price, sigma=1.0) for price in (600.0, 2e3, 6e3)])
+# The text acts only through the bags' slack, so one c1 is low enough to leave them some.
+_TEXT_AXES = {"c1": (30.0, 600.0), "c2": (1500.0, 6000.0), "gamma": (1.0, 100.0)}
+_WITH_TEXT = sweep.grid(mil.Hyper(sigma=1.0), **_TEXT_AXES)
+# The source's captions cannot judge adaptation, so its strength is fixed.
+_ADAPTED = sweep.grid(mil.DAHyper(sigma=1.0, c3=2.0, lam=100.0), **_TEXT_AXES)
 
 METHODS = {
-    "smil_pi": mil.Method(mil.smil_pi, sweep.stack(_WITH_TEXT), mil.Hyper()),
-    "smil_pi_da": mil.Method(mil.smil_pi_da, sweep.stack(_ADAPTED), mil.DAHyper(), adapts=True),
-    "smil": mil.Method(mil.smil, sweep.stack(_PLAIN), mil.Hyper(), text="none"),
-    "svm": mil.Method(
-        mil.smil, sweep.stack(_PLAIN), mil.Hyper(sigma=1.0), bagged=False, text="none"
-    ),
+    "smil_pi": mil.Method(mil.smil_pi, _WITH_TEXT, mil.Hyper()),
+    "smil_pi_da": mil.Method(mil.smil_pi_da, _ADAPTED, mil.DAHyper(), adapts=True),
+    "smil": mil.Method(mil.smil, _PLAIN, mil.Hyper(), text="none"),
+    "svm": mil.Method(mil.smil, _PLAIN, mil.Hyper(sigma=1.0), bagged=False, text="none"),
 }
 
 

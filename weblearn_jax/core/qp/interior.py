@@ -73,7 +73,7 @@ def _step(
 
     def aim(_: Array, state: tuple[Array, _Point]) -> tuple[Array, _Point]:
         """Heads for these products of distance and price; returns the next ones to head for."""
-        products, _ = state
+        products = state[0]
         pull = solve_lower(root, jnp.sum(sides * products / distances, 0) - slope)
         correction = solve_small(matmul(rows.T, rows), matmul(pull, rows) + imbalance)
         move = sides * solve_lower(root, pull - matmul(rows, correction), transposed=True)

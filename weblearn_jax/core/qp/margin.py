@@ -78,10 +78,8 @@ class Dual:
             gram.diagonal(kernel) / s
             for kernel, s in zip(self.kernels, self.stiffness, strict=True)
         ]
-        self.curvature = 1e-12 + sum(
-            jnp.abs(signs) * self._join({0: values, k: values})
-            for k, (signs, values) in enumerate(zip(self.equalities, own, strict=True))
-        )
+        spread = jnp.stack([self._join({0: values, k: values}) for k, values in enumerate(own)])
+        self.curvature = jnp.sum(jnp.abs(self.equalities) * spread, 0) + 1e-12
 
     def split(self, x: Float[Array, " n"]) -> list[Array]:
         """alpha, then each beta."""
