@@ -99,6 +99,11 @@ def test_stray_quotes_merge_no_rows(separator, names, order, file_of):
     assert texts(file) == {name: [caption] for name, caption in rows[1:]}
 
 
+def test_a_name_is_the_same_composed_or_not(file_of):
+    file = file_of("a.csv", table([HEADER, ("e\u0301.jpg", "x"), ("\u00e9.jpg", "y")]))
+    assert texts(file) == {"\u00e9.jpg": ["x", "y"]}
+
+
 def test_a_caption_may_span_lines_and_hold_links(file_of):
     caption = "A dog\nwet, cold\nhttp://example.org/a.jpg"
     file = file_of("a.csv", table([(*HEADER, "split"), ("a.jpg", caption, "test")]))

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -85,8 +86,8 @@ def _with_photos(
             continue
         if name.startswith(("/", "../", "~/")) or name[1:3] == ":/":
             outside = name
-        elif base and not is_url(name):
-            name = base + name
+        elif not is_url(name):
+            name = unicodedata.normalize("NFC", base + name)
         yield row if (name, split) == (row.id, row.split) else row._replace(id=name, split=split)
     if row is None:
         raise InputError(f"{file} holds no captions.")
