@@ -3,8 +3,9 @@
 import argparse
 
 from weblearn_jax.cli import describe, model_flags
-from weblearn_jax.cli.flags import add_source, read_options
+from weblearn_jax.cli.flags import add_source, positive_int, read_options
 from weblearn_jax.cli.output import add_json_flag, print_json
+from weblearn_jax.workflows import methods
 from weblearn_jax.workflows.settings import DEFAULT_METHOD
 
 
@@ -12,7 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source(parser)
     model_flags.add_settings(parser)
     parser.add_argument(
-        "--method", default=DEFAULT_METHOD, metavar="NAME", help="ocl (default) or ocl_paper"
+        "--method",
+        default=DEFAULT_METHOD,
+        metavar="NAME",
+        help=f"{methods.describe('train')} (default: {DEFAULT_METHOD})",
+    )
+    parser.add_argument(
+        "--epochs", type=positive_int, metavar="N", help="for a method that makes several passes"
     )
     parser.add_argument(
         "--from", dest="start_from", metavar="MODEL", help="go on teaching this model"
@@ -39,6 +46,7 @@ def run(args: argparse.Namespace) -> None:
         start_from=args.start_from,
         encoder=args.encoder,
         seed=args.seed,
+        epochs=args.epochs,
         checkpoint_seconds=args.checkpoint_seconds,
         **model_flags.settings(args),
         **read_options(args),

@@ -18,11 +18,12 @@ class Settings(NamedTuple):
     text_encoder: str | None = None  # None is the default one, if it can be had.
     linear: bool = False
     seed: int = 0
+    epochs: int | None = None
 
     def updated(self, **given: Any) -> "Settings":
         """With the fields that are given and not None."""
         changes = {name: given[name] for name in self._fields if given.get(name) is not None}
-        for name in ("min_count", "rank", "ridge"):
+        for name in ("min_count", "rank", "ridge", "epochs"):
             if not 0 < changes.get(name, 1) < float("inf"):
                 raise InputError(f"{name} must be above 0, not {changes[name]}.")
         if "text_encoder" in changes:

@@ -1,6 +1,7 @@
 """Captioned photos to a classifier for every word."""
 
 import collections
+import logging
 import os
 from pathlib import Path
 from typing import Unpack
@@ -16,16 +17,14 @@ from weblearn_jax.data.source import Source
 from weblearn_jax.data.vocabulary import read_words
 from weblearn_jax.storage.checkpoint import Checkpoint
 from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, load, save
-from weblearn_jax.workflows import memory
+from weblearn_jax.workflows import memory, methods, word_baselines
 from weblearn_jax.workflows.consolidate import consolidate, open_text_encoder
 from weblearn_jax.workflows.features import with_features
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, table_of
-from weblearn_jax.workflows.online import ocl_paper
 from weblearn_jax.workflows.settings import DEFAULT_METHOD, Settings
 from weblearn_jax.workflows.training_set import TrainingSet, by_frequency, require_vocabulary
 
-# Methods beside the default. Each is given the vocabulary's words alone and returns a predictor.
-METHODS = {"ocl_paper": ocl_paper}
+_log = logging.getLogger(__name__)
 
 
 def train(
@@ -37,6 +36,7 @@ def train(
     min_count: int | None = None,
     rank: int | None = None,
     ridge: float | None = None,
+    epochs: int | None = None,
     linear: bool | None = None,
     encoder: str | None = None,
     text_encoder: str | None = None,
@@ -54,6 +54,7 @@ def train(
         min_count: 5 by default.
         rank: By default the full rank, up to 1,024.
         ridge: By default it is chosen by cross-validation.
+        epochs: Passes over the photos, for a method that makes several.
         linear: Leave out the non-linear stage, which slows a search of many photos.
         encoder: For photos: a DINOv2 model's Hugging Face name or folder.
         text_encoder: A BERT sentence encoder's name or folder, or "none".
@@ -61,9 +62,9 @@ def train(
         checkpoint_seconds: How often the pass is saved beside `out`, to resume after a crash.
         **options: How to read the source.
     """
-    if method != DEFAULT_METHOD and method not in METHODS:
-        names = ", ".join([DEFAULT_METHOD, *METHODS])
-        raise InputError(f"There is no method {method!r}. Choose from {names}.")
+    methods.find("train", method)
+    if epochs is not None and method == DEFAULT_METHOD:
+        _log.warning("--epochs has no effect on the method %s.", method)
     if start_from is not None and method != DEFAULT_METHOD:
         raise InputError(f"Only the method {DEFAULT_METHOD!r} can go on from a model.")
     check_destination(out)
@@ -75,6 +76,7 @@ def train(
         linear=linear,
         text_encoder=text_encoder,
         seed=seed,
+        epochs=epochs,
     )
     checkpoint = Checkpoint(None if out is None else Path(out), checkpoint_seconds)
     photos = opened(source, options)
@@ -137,7 +139,7 @@ def _by_method(method: str, source: Source, settings: Settings, checkpoint: Chec
     known = by_frequency(lists.words, counts)[: np.count_nonzero(counts >= settings.min_count)]
     _require_room(table.shape[1], len(known))
     lists = lists.within([lists.words[index] for index in known])
-    predictor = METHODS[method](TrainingSet(source, lists), settings, checkpoint)
+    predictor = word_baselines.fit(method, TrainingSet(source, lists), settings, checkpoint)
     spread_out = table[:: -(-len(table) // memory.SAMPLE_PHOTOS)]
     return Tagger(
         method=method,
@@ -146,7 +148,7 @@ def _by_method(method: str, source: Source, settings: Settings, checkpoint: Chec
         photos=len(table),
         mean_feature=np.asarray(unit_rows(spread_out)).mean(0),
         encoder=source.encoder,
-        predictor=jax.device_get(predictor),
+        predictor=predictor,
         settings={"asked": settings._asdict()},
     )
 
