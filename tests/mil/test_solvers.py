@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+from sklearn.svm import SVC
 
 from tests.mil.primal import solve_primal
 from weblearn_jax import InputError, mil, sweep
@@ -89,6 +90,15 @@ def test_weights_multiply_the_prices_and_may_be_zero():
     problem = data.problem(weights=weights)
     assert_matches_primal(data, hyper, *mil.smil_pi(problem, hyper), weights=weights)
     assert_matches_primal(data, hyper, *mil.smil(problem, hyper), weights=weights, text=False)
+
+
+def test_smil_with_a_linear_kernel_and_bags_of_one_is_libsvms_svm():
+    data = draw()._replace(sizes=1)
+    model, _ = mil.smil(data.problem(kernel="linear"), mil.Hyper(), one_per_bag=True)
+    photos = np.vstack([data.positives, data.negatives])
+    reference = SVC(kernel="linear", tol=1e-9).fit(photos, np.arange(48) < 23)
+    found = mil.decision(model, data.target)
+    np.testing.assert_allclose(found, reference.decision_function(data.target), atol=1e-4)
 
 
 def test_text_on_all_bags_without_any_padding():

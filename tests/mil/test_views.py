@@ -23,10 +23,12 @@ def test_term_frequencies_count_the_commonest_words():
 def test_the_kernel_between_bags_is_the_mean_over_their_photos_across_blocks():
     random = np.random.default_rng(0)
     photos = random.normal(size=(1106, 3))
-    problem = mil.problem(photos[:1100], photos[1100:], bag_size=500, bandwidth=1.5)
+    text = {"text": photos[:1100], "text_kernel": "gaussian", "text_bandwidth": 1.5}
+    problem = mil.problem(photos[:1100], photos[1100:], bag_size=500, bandwidth=1.5, **text)
     groups = np.split(photos, [500, 1000, *range(1100, 1106)])
     expected = [[np.exp(-cdist(a, b, "sqeuclidean") / 4.5).mean() for a in groups] for b in groups]
     np.testing.assert_allclose(problem.gram[:9, :9], expected, atol=1e-12)
+    np.testing.assert_allclose(problem.text_gram[:3, :3], problem.gram[:3, :3], atol=1e-12)
     assert not problem.gram[9:].any()
 
 

@@ -112,19 +112,19 @@ def _fit(
 ) -> tuple[Model, Info]:
     hyper.validate()
     numbers = [x if isinstance(x, jax.core.Tracer) else np.asarray(x, float) for x in hyper]
-    # The photos stay behind, so that their width does not compile the solver again.
-    light = problem._replace(points=None)  # type: ignore[arg-type]
+    # The photos stay behind, so that another width or kernel does not compile again.
+    light = problem._replace(kernel=None, points=None)  # type: ignore[arg-type]
     coefficients, bias, info = _solve(light, DAHyper(*numbers), one_per_bag, admm_float64)
     return Model(problem.kernel, problem.points, coefficients, bias), info
 
 
-@functools.partial(jax.jit, static_argnums=(2, 3))
+@functools.partial(jax.jit, static_argnums=3)
 def _solve(
     problem: Problem, hyper: DAHyper, one_per_bag: bool, admm_float64: bool | None
 ) -> tuple[Array, Array, Info]:
     c1, c2, gamma, sigma, c3, lam = values = jnp.array(hyper, float)
     is_bag, live = problem.labels > 0, problem.labels != 0
-    share = 1 / jnp.maximum(problem.sizes, 1) if one_per_bag else sigma
+    share = jnp.where(one_per_bag, 1 / jnp.maximum(problem.sizes, 1), sigma)
     prices = upper = problem.weights * jnp.where(is_bag, c1, c2)
 
     functions = []
