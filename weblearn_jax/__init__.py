@@ -25,6 +25,7 @@ COMMANDS = (
     "search",
     "score",
     "evaluate",
+    "report",
     "repair",
     "related",
     "merge",

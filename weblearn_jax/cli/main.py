@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
@@ -42,10 +43,7 @@ def _parser() -> argparse.ArgumentParser:
         dest="command", metavar="COMMAND", required=True, parser_class=argparse.ArgumentParser
     )
     for name in weblearn_jax.COMMANDS:
-        try:
-            module = importlib.import_module(f"weblearn_jax.cli.{name}")
-        except ModuleNotFoundError:
-            continue
+        module = importlib.import_module(f"weblearn_jax.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
@@ -57,6 +55,10 @@ def _configure() -> None:
     # Through the environment, so that commands which need no JAX never import it.
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder("compiled")))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # Captions come in any script, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("weblearn_jax")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)

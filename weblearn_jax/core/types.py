@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
 
@@ -18,7 +19,7 @@ class Predictor(Protocol):
 
     def scores(self, features: Float[Array, "n d"], /) -> Float[Array, "n m"]: ...
 
-    def select(self, words: Int[Array, "chosen"], /) -> "Predictor": ...
+    def select(self, words: Int[np.ndarray, "chosen"], /) -> "Predictor": ...
 
 
 class LinearModel(NamedTuple):
@@ -34,7 +35,7 @@ class LinearModel(NamedTuple):
         scores = jnp.linalg.multi_dot(factors, precision="highest")
         return scores if self.bias is None else scores + self.bias
 
-    def select(self, words: Int[Array, "chosen"]) -> "LinearModel":
+    def select(self, words: Int[np.ndarray, "chosen"]) -> "LinearModel":
         """The same model for some of its words, in that order."""
         bias = None if self.bias is None else self.bias[words]
         return LinearModel(self.projection, self.embeddings[words], bias)

@@ -1,6 +1,7 @@
 """Writing a file so that it is either whole or untouched."""
 
 import contextlib
+import glob
 import os
 import uuid
 from collections.abc import Iterator
@@ -20,5 +21,7 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+        for left_by_a_kill in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.partial"):
+            left_by_a_kill.unlink(missing_ok=True)
     finally:
         scratch.unlink(missing_ok=True)

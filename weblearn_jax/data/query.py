@@ -27,7 +27,7 @@ def parse_query(text: str, vocabulary: Collection[str]) -> Query:
     query, negated = Query([], []), False
     tokens = _TOKEN.findall(whole)
     while tokens:
-        if tokens[0].startswith("-") and tokens[0] not in vocabulary:
+        if tokens[0].startswith("-") and tokens[0] != "-" and tokens[0] not in vocabulary:
             tokens[0], negated = tokens[0][1:], True
         runs = (length for length in range(_LONGEST_TAG, 1, -1) if len(tokens) >= length)
         length = next((n for n in runs if " ".join(tokens[:n]) in vocabulary), 1)

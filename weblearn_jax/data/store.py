@@ -105,7 +105,7 @@ def _open_shard(folder: Path, shard: ShardFiles) -> tuple[np.ndarray, ItemLines]
                 f"{folder / name} is missing. A feature store needs both {shard.features} and "
                 f"{shard.items}, which has one line for each row."
             )
-    table, lines = _map_features(folder / shard.features), ItemLines(folder / shard.items)
+    table, lines = map_features(folder / shard.features), ItemLines(folder / shard.items)
     if len(table) != len(lines):
         raise InputError(
             f"{folder / shard.features} has {len(table)} rows, but {shard.items} has "
@@ -114,7 +114,7 @@ def _open_shard(folder: Path, shard: ShardFiles) -> tuple[np.ndarray, ItemLines]
     return table, lines
 
 
-def _map_features(path: Path) -> np.ndarray:
+def map_features(path: Path) -> np.ndarray:
     try:
         table = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:

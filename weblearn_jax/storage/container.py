@@ -20,7 +20,7 @@ VERSION = 1
 
 class Contents(NamedTuple):
     description: dict[str, Any]
-    group: Callable[[str], dict[str, np.ndarray]]  # Reads the arrays "GROUP.NAME", by NAME.
+    group: Callable[[str], dict[str, Any]]  # Reads the arrays "GROUP.NAME", by NAME.
 
 
 def write(

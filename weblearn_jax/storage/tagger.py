@@ -115,14 +115,13 @@ def load(model: ModelLike, *, memory: bool = True) -> Tagger:
         if description["predictor"] not in _PREDICTORS:
             raise InputError(f"{model} needs a later release. Upgrade weblearn_jax.")
         module, name = _PREDICTORS[description["predictor"]]
-        words, encoder, lexicon = (description.get(key) for key in ("words", "encoder", "lexicon"))
-        assert words is not None
+        words, encoder = description["words"], description["encoder"]
+        lexicon = description.get("lexicon")
         remembered = None
         if memory and "waiting_words" in description:
-            sums: Any = group("sums")
-            sample: Any = group("sample")
+            sums, sample = Sums(**group("sums")), Batch(**group("sample"))
             all_words = words + description["waiting_words"]
-            remembered = Memory(all_words, Sums(**sums), group("seen")["keys"], Batch(**sample))
+            remembered = Memory(all_words, sums, group("seen")["keys"], sample)
         training = group("training")
         return Tagger(
             method=description["method"],

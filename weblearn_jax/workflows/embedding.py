@@ -79,7 +79,7 @@ class Embedded(Source):
         self.stamps = [key for key in stamps if key in journal]
         if not self.usable:
             raise InputError(
-                f"{self.path}: no usable photo.{_by_reason(self.skipped)}{_advice(unusable)}"
+                f"{self.path}: no usable photo.{by_reason(self.skipped)}{_advice(unusable)}"
             )
         self.features = Features([journal.table()], journal.rows(self.stamps))
 
@@ -95,10 +95,10 @@ class Embedded(Source):
         with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as lines:
             lines.writelines(json.dumps(skip._asdict()) + "\n" for skip in self.skipped)
         count = f"{len(self.skipped):,}"
-        _log.warning("Skipped %s, listed in %s:%s", count, path, _by_reason(self.skipped))
+        _log.warning("Skipped %s, listed in %s:%s", count, path, by_reason(self.skipped))
 
 
-def _by_reason(skips: Sequence[Skip]) -> str:
+def by_reason(skips: Sequence[Skip]) -> str:
     places = collections.defaultdict(list)
     for skip in skips:
         places[skip.reason].append(skip.where)

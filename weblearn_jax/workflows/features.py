@@ -1,5 +1,6 @@
 """Features for any source, so that every command can take photos directly."""
 
+import logging
 import os
 
 import filelock
@@ -8,9 +9,11 @@ from weblearn_jax.data.cache import cache_folder
 from weblearn_jax.data.journal import Journal, digest
 from weblearn_jax.data.source import Source
 from weblearn_jax.encoders.image_model import DEFAULT_ENCODER, ImageModel, encoder_spec
-from weblearn_jax.workflows.embedding import Embedded, encoder_key, stamp_items
+from weblearn_jax.workflows.embedding import Embedded, by_reason, encoder_key, stamp_items
 
 __all__ = ["DEFAULT_ENCODER", "encoder_spec", "with_features"]
+
+_log = logging.getLogger(__name__)
 
 
 def with_features(source: Source, encoder: str | os.PathLike | None = None) -> Source:
@@ -24,6 +27,8 @@ def with_features(source: Source, encoder: str | os.PathLike | None = None) -> S
         encoder: A DINOv2 model's Hugging Face name or folder; `DEFAULT_ENCODER` if None.
     """
     if source.features is not None:
+        if source.skipped and not isinstance(source, Embedded):
+            _log.warning("Skipped %s:%s", f"{len(source.skipped):,}", by_reason(source.skipped))
         return source
     items = list(source.items())
     model = ImageModel(encoder)

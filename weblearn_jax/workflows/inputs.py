@@ -46,7 +46,8 @@ def features_for(tagger: Tagger, source: Source, encoder: str | None = None) -> 
     if source.features is None:
         model = ImageModel(encoder or (tagger.encoder.name if tagger.encoder else None))
         require_match(tagger, source.path, model.num_features, model.spec)
-        source = with_features(source, model.name)
+        encoder = model.name
+    source = with_features(source, encoder)
     require_match(tagger, source.path, table_of(source).shape[1], source.encoder)
     if unverified:
         _require_agreement(tagger, source)

@@ -34,7 +34,7 @@ class _SideBySide(NamedTuple):
         parts = [self.known.scores(features), self.borrowed.scores(features)]
         return jnp.concatenate(parts, 1)[:, self.columns]
 
-    def select(self, words: Array) -> "_SideBySide":
+    def select(self, words: np.ndarray) -> "_SideBySide":
         return self._replace(columns=self.columns[words])
 
 
@@ -76,7 +76,7 @@ def through_related(tagger: Tagger, words: Sequence[str]) -> Classifier:
     loans = prior.loans(vectors, own, lexicon.vectors, counts)
     embeddings = np.asarray(prior.borrowed(table, loans)) + table[own] * (own >= 0)[:, None]
     if not (answered := embeddings.any(1)).all():
-        _refuse(tagger, words[np.argmin(answered)], "none of its words is related")
+        _refuse(tagger, words[int(answered.argmin())], "none of its words is related")
     _give_notice(words, [*tagger.words, *lexicon.rare_words], np.asarray(loans.lenders))
 
     rarest = slice(3 * known // 4, None)  # With no labels of their own, they take these curves.

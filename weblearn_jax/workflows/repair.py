@@ -44,7 +44,7 @@ def repair(
     """Compares each photo with its own caption.
 
     A model half remembers the captions that it was trained on, wrong words and all, so each of
-    those photos is judged as if it had been left out. A slim export cannot do that.
+    those photos is judged as if it had been left out.
 
     Args:
         model: A model of the default method, or its path.

@@ -13,7 +13,7 @@ from weblearn_jax.data.features import Features
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.request import Request, refuse_other_captions
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.store import _map_features
+from weblearn_jax.data.store import map_features
 from weblearn_jax.data.tables.parquet import parquet_rows
 
 _ROUNDING = 2e-3  # Between two runs of an encoder in float16.
@@ -31,7 +31,7 @@ def read(request: Request) -> Source | None:
     if not vectors:
         return None
     refuse_other_captions(request.path, request.options)
-    shards = {number: _map_features(vectors[number]) for number in sorted(vectors)}
+    shards = {number: map_features(vectors[number]) for number in sorted(vectors)}
     if len(widths := {shard.shape[1] for shard in shards.values()}) > 1:
         raise InputError(f"{request.path}: its parts differ in feature size: {sorted(widths)}.")
 

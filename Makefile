@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test install
+
+demo: .venv/installed-product
+	$(BIN)/weblearn demo
+
+test: .venv/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+install: .venv/installed-test .venv/installed-benchmark
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed-product: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/installed-%: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[$*]"
+	touch $@ .venv/installed-product

@@ -1,0 +1,154 @@
+"""The accuracy of `weblearn train`, stage by stage, beside Ridge tuned on the test split.
+
+    python -m benchmarks.quality --data=DIR [--cases=stages,unseen,instalments]
+
+DIR holds the feature stores flickr8k, corel5k and web-captions, and multilabel/bibtex and
+multilabel/delicious as sparse matrices.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+from absl import app, flags
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
+
+import weblearn_jax
+from weblearn_jax import metrics
+from weblearn_jax.data.catalogue import Catalogue
+from weblearn_jax.data.features import Features
+from weblearn_jax.data.items import Item
+from weblearn_jax.data.text import item_words
+
+SETS = ("flickr8k-1", "flickr8k", "corel5k", "web-captions", "bibtex", "delicious")
+DATA = flags.DEFINE_string("data", os.environ.get("WEBLEARN_DATA"), "The folder of the data sets.")
+CASES = flags.DEFINE_list("cases", "stages,unseen,instalments", "What to measure.")
+CHOSEN = flags.DEFINE_list("sets", ",".join(SETS), "The columns of the table of stages.")
+
+PENALTIES = (0.1, 0.3, 1, 3, 10, 30, 100)
+STAGES = {
+    "Algorithm 1 alone": {"method": "ocl_paper"},
+    "consolidated": {"linear": True, "text_encoder": "none"},
+    "+ word prior": {"linear": True},
+    "+ non-linear stage (default)": {},
+}
+NOUNS = (
+    *("bicycle", "boat", "bird", "car", "horse", "guitar", "skateboard", "surfer", "pool"),
+    *("ocean", "mountain", "frisbee", "puppy", "toddler", "motorcycle", "soccer", "forest"),
+    *("snowboarder", "crowd", "sidewalk"),
+)
+
+
+def source(items, features):
+    opened = Catalogue(Path("benchmark"), "arrays", items)
+    opened.features = Features([features])
+    return opened
+
+
+def load(name, split):
+    """Items and features. "flickr8k-1" trains on first captions only, and tests on all five."""
+    if (folder := Path(DATA.value) / "multilabel" / name).is_dir() and name != "corel5k":
+        features, tags = (scipy.sparse.load_npz(folder / f"{x}_{split}.npz") for x in "XY")
+        names = np.array((folder / "labels.txt").read_text().splitlines())
+        items = [Item(str(i), tags=tuple(names[row])) for i, row in enumerate(tags.tolil().rows)]
+        return items, features.toarray().astype(np.float32)
+    store = weblearn_jax.open_source(Path(DATA.value) / name.removesuffix("-1"), split=split)
+    items = list(store.items())
+    if name.endswith("-1") and split == "train":
+        items = [item._replace(captions=item.captions[:1]) for item in items]
+    return items, store.features[:].astype(np.float32)
+
+
+def best_ridge(train, test, words):
+    """The best mAP, P@1 and P@5 over the penalties, each at its own."""
+    labels, truth = (
+        np.array([[word in own for word in words] for own in map(set, map(item_words, items))])
+        for items, _ in (train, test)
+    )
+    figures = []
+    for penalty in PENALTIES:
+        ridge = Ridge(penalty).fit(normalize(train[1]), labels.astype(np.float32))
+        scores = ridge.predict(normalize(test[1]))
+        precisions = (metrics.precision_at(scores, truth, k).mean() for k in (1, 5))
+        figures.append([metrics.mean_average_precision(scores, truth).value, *precisions])
+    return np.max(figures, 0)
+
+
+def print_table(columns):
+    print("\n| |", *(f"{name} |" for name in columns))
+    print("|-" * (len(columns) + 1) + "|")
+    for row in next(iter(columns.values())):
+        print(f"| {row} |", *(f"{100 * column[row]:.1f} |" for column in columns.values()))
+
+
+def stages():
+    columns = {}
+    for name in CHOSEN.value:
+        train, test, column = load(name, "train"), load(name, "test"), {}
+        for stage, options in STAGES.items():
+            model = weblearn_jax.train(source(*train), **options)
+            result = weblearn_jax.evaluate(model, source(*test))
+            column[f"mAP: {stage}"] = result.map
+        ridge = best_ridge(train, test, model.words)
+        columns[name] = column | {
+            "mAP: Ridge": ridge[0],
+            "mAP: relative gain over Ridge": result.map / ridge[0] - 1,
+            "P@1": result.precision_at_1,
+            "P@1: Ridge": ridge[1],
+            "P@5": result.precision_at_5,
+            "P@5: Ridge": ridge[2],
+            "word F1": result.f1,
+            "calibration error": result.calibration_error,
+        }
+    print_table(columns)
+
+
+def unseen():
+    """Strikes a random tenth of the vocabulary, and the nouns, from every training caption."""
+    (items, features), test = load("flickr8k", "train"), source(*load("flickr8k", "test"))
+    vocabulary = weblearn_jax.train(source(items, features)).words
+    drawn = np.random.default_rng(0).choice(vocabulary, len(vocabulary) // 10, False).tolist()
+    struck = {*drawn, *NOUNS}
+    items = [Item(item.id, tags=tuple(set(item_words(item)) - struck)) for item in items]
+    model = weblearn_jax.train(source(items, features))
+    print("\n| struck out | words | mAP | chance | ratio |\n|-|-|-|-|-|")
+    for name, words in {"a random tenth": drawn, "common nouns": NOUNS}.items():
+        found = weblearn_jax.evaluate(model, test, words=words)
+        figures = (
+            f"{100 * found.map:.1f} | {100 * found.chance:.2f} | {found.map / found.chance:.1f}"
+        )
+        print(f"| {name} | {found.words} | {figures} |")
+
+
+def instalments():
+    (items, features), test = load("flickr8k", "train"), source(*load("flickr8k", "test"))
+
+    def parts(count):
+        cuts = np.array_split(np.arange(len(items)), count)
+        return [source([items[row] for row in rows], features[rows]) for rows in cuts]
+
+    model = None
+    for part in parts(5):
+        model = weblearn_jax.train(part, start_from=model)
+    models = {
+        "at once": weblearn_jax.train(source(items, features)),
+        "five instalments": model,
+        "three merged shards": weblearn_jax.merge([weblearn_jax.train(part) for part in parts(3)]),
+    }
+    print("\n| | words | mAP |\n|-|-|-|")
+    for name, model in models.items():
+        print(
+            f"| {name} | {len(model.words):,} | {100 * weblearn_jax.evaluate(model, test).map:.2f} |"
+        )
+
+
+def main(_):
+    for case in (stages, unseen, instalments):
+        if case.__name__ in CASES.value:
+            case()
+
+
+if __name__ == "__main__":
+    app.run(main)

@@ -1,0 +1,198 @@
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score, f1_score
+
+import weblearn_jax
+from tests import stores, tiny_encoders, tiny_media
+from weblearn_jax import InputError
+from weblearn_jax.workflows import open_vocabulary, scoring, word_vectors
+
+TRAIN, TEST = stores.draw(400), stores.draw(100, seed=1)
+SYNONYMS = {"puppy": "dog", "hound": "dog", "frost": "snow"}
+for item in [item for item in TRAIN[0] if "dog" in item["captions"][0]][:2]:
+    item["captions"][0] += " hound"
+MISLABELLED = int(np.flatnonzero(stores.has(TRAIN[0], "cat") & ~stores.has(TRAIN[0], "red"))[9])
+TRAIN[0][MISLABELLED]["captions"][0] = TRAIN[0][MISLABELLED]["captions"][0].replace("cat", "red")
+ROWS = {item["id"]: row for row, item in enumerate(TEST[0])}
+
+
+def planted_vectors(_, words):
+    """A text encoder under which only the synonyms are related."""
+    return np.eye(16, dtype=np.float16)[[stores.WORDS.index(SYNONYMS.get(w, w)) for w in words]]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("using")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(word_vectors, "encode", planted_vectors)
+        patch.setattr(open_vocabulary, "encode", planted_vectors)
+        bert = tiny_encoders.write_bert(folder / "bert")
+        weblearn_jax.train(
+            stores.write(folder / "train", *TRAIN), folder / "model", text_encoder=bert
+        )
+        yield folder / "model", stores.write(folder / "test", *TEST)
+
+
+@pytest.fixture(scope="module")
+def table(files):
+    return weblearn_jax.score(*files)
+
+
+def shown(hits, word):
+    return stores.has(TEST[0], word)[[ROWS[hit["id"]] for hit in hits]]
+
+
+def test_tags_are_the_likely_words_best_first(files, weblearn):
+    records = weblearn("tag", *files, "--json").records
+    assert [record["id"] for record in records] == list(ROWS)
+    right = 0
+    for record, item in zip(records, TEST[0], strict=True):
+        scores = [tag["score"] for tag in record["tags"]]
+        assert scores == sorted(scores, reverse=True)
+        right += {tag["word"] for tag in record["tags"]} == set(item["captions"][0].split()) - {
+            "and"
+        }
+    assert right >= 95
+    assert any(not record["tags"] for record in records)  # Photos of nothing known.
+
+
+def test_top_gives_that_many_words_at_most(files, weblearn):
+    for top, expected in ((3, 3), (99, 8)):
+        records = weblearn("tag", *files, "--top", top, "--json").records
+        assert {len(record["tags"]) for record in records} == {expected}
+
+
+def test_search_gives_the_best_scores(files, table, weblearn):
+    hits = weblearn("search", *files, "DOG", "--top", 5, "--json").records
+    column = table.scores[:, list(table.words).index("dog")]
+    assert [hit["id"] for hit in hits] == list(table.ids[np.argsort(-column)[:5]])
+    assert len(weblearn("search", *files, "dog", "--top", 999, "--json").records) == 100
+
+
+@pytest.mark.parametrize("method", ["ocl", "ocl_paper"])
+def test_phrases_and_exclusions(files, weblearn, tmp_path, method):
+    weblearn_jax.train(
+        files[0].parent / "train", tmp_path / "m", method=method, text_encoder="none"
+    )
+
+    def search(*query):
+        return weblearn("search", tmp_path / "m", files[1], *query, "--top", 4, "--json").records
+
+    both = search("a dog on the beach")
+    assert shown(both, "dog").all() and shown(both, "beach").all()
+    for hits in (search("dog -beach"), search("dog", "--exclude", "beach")):
+        assert shown(hits, "dog").all() and not shown(hits, "beach").any()
+
+
+@pytest.mark.parametrize("word", SYNONYMS)
+def test_rare_and_unseen_words_are_answered_through_related_ones(files, weblearn, word):
+    outcome = weblearn("search", *files, word, "--json")
+    assert shown(outcome.records, SYNONYMS[word]).all()
+    assert f"{word!r} is not in the vocabulary; answered through related words" in outcome.err
+
+
+def test_known_words_need_no_text_encoder(files):
+    model = weblearn_jax.load(files[0])
+    moved = dataclasses.replace(model, lexicon=model.lexicon._replace(text_encoder=None))
+    assert weblearn_jax.search(moved, files[1], "dog") == weblearn_jax.search(*files, "dog")
+    with pytest.raises(InputError, match="does not know 'dogg'.*Spelled alike: 'dog'"):
+        weblearn_jax.search(dataclasses.replace(model, lexicon=None), files[1], "dogg")
+
+
+def test_score_writes_plain_arrays_in_the_order_asked(files, table, weblearn, tmp_path):
+    for _ in range(2):  # Its own file may be replaced.
+        outcome = weblearn(
+            "score", *files, "--words", "snow,puppy,Dog", "--out", tmp_path / "s.npz"
+        )
+        assert outcome.status == 0
+    saved = np.load(tmp_path / "s.npz", allow_pickle=False)
+    assert (list(saved["ids"]), list(saved["words"])) == (list(ROWS), ["snow", "puppy", "dog"])
+    assert list(saved["through_related"]) == [False, True, False]
+    columns = [list(table.words).index(word) for word in ("snow", "dog")]
+    np.testing.assert_allclose(saved["scores"][:, [0, 2]], table.scores[:, columns], atol=1e-5)
+    mapped = weblearn_jax.score(*files, tmp_path / "all.npz").scores
+    np.testing.assert_array_equal(mapped, table.scores)
+    assert weblearn("score", *files, "--out", files[0]).status == 2
+
+
+def test_evaluate_agrees_with_scikit_learn_across_blocks(files, weblearn, tmp_path, monkeypatch):
+    monkeypatch.setattr(scoring, "_BLOCK_ROWS", 32)
+    items = [{**item, "captions": [item["captions"][0].replace("ball", "")]} for item in TEST[0]]
+    noisy = TEST[1] + np.random.default_rng(0).normal(0, 0.5, TEST[1].shape)
+    store = stores.write(tmp_path, items, noisy)
+    _, words, _, scores = weblearn_jax.score(files[0], store)
+    truth = np.stack([stores.has(items, word) for word in words], 1)
+    given = scores > scoring.thresholds(weblearn_jax.load(files[0]))
+    kept, ranked = words != "ball", np.take_along_axis(truth, np.argsort(-scores, 1), 1)
+    best = -np.sort(-scores, 1)[:, :5]
+    gaps = np.bincount((10 * best).astype(int).ravel(), (best - ranked[:, :5]).ravel())
+    [result] = weblearn("evaluate", files[0], store, "--json").records
+    assert result == pytest.approx(
+        {
+            "map": average_precision_score(truth[:, kept], scores[:, kept]),
+            "chance": truth[:, kept].mean(),
+            **{f"precision_at_{k}": ranked[:, :k].mean() for k in (1, 3, 5)},
+            "f1": f1_score(truth[:, kept], given[:, kept], average="macro"),
+            "calibration_error": np.abs(gaps).sum() / 500,
+            "photos": 100,
+            "words": 7,
+            "words_left_out": 1,
+        },
+        rel=1e-4,
+    )
+
+
+def test_repair_finds_a_swapped_word_in_the_training_set(files, weblearn):
+    records = weblearn("repair", files[0], files[0].parent / "train", "--json").records
+    found = {k: [tag["word"] for tag in records[MISLABELLED][k]] for k in ("missing", "doubtful")}
+    assert found == {"missing": ["cat"], "doubtful": ["red"]}
+    assert sum(bool(record["doubtful"]) for record in records) <= 2
+    assert not any(each.doubtful for each in weblearn_jax.repair(*files))
+
+
+def test_related_words(files, weblearn):
+    assert weblearn("related", files[0], "puppy", "--json").records[0]["word"] == "dog"
+    others = {tag.word for tag in weblearn_jax.related(files[0], "dog", top=99)}
+    assert others == set(stores.WORDS) - {"dog"}
+
+
+def test_a_slim_export_scores_the_same(files, table, weblearn, tmp_path):
+    assert weblearn("export", files[0], "--out", tmp_path / "slim").status == 0
+    assert weblearn_jax.load(tmp_path / "slim").memory is None
+    assert (tmp_path / "slim").stat().st_size < files[0].stat().st_size
+    np.testing.assert_array_equal(
+        weblearn_jax.score(tmp_path / "slim", files[1]).scores, table.scores
+    )
+    assert "would lose its sums" in weblearn("export", files[0], "--out", files[0]).err
+
+
+@pytest.mark.parametrize("command", [["tag"], ["search", "dog"], ["evaluate"], ["repair"]])
+def test_features_that_do_not_suit_the_model_are_refused(files, weblearn, tmp_path, command):
+    spoiled = TEST[1].copy()
+    spoiled[41, 0] = np.nan
+    for features, message in ((TEST[1][:, :9], "gives 9 features"), (spoiled, "'1-41' hold NaN")):
+        outcome = weblearn(
+            command[0], files[0], stores.write(tmp_path, TEST[0], features), *command[1:]
+        )
+        assert (outcome.status, outcome.out, message in outcome.err) == (2, "", True)
+
+
+def test_a_model_with_no_encoder_refuses_photos_that_do_not_fit(files, tmp_path, monkeypatch):
+    encoder = str(tiny_encoders.write_dinov2(tmp_path / "encoder"))
+    monkeypatch.setattr("weblearn_jax.encoders.image_model.DEFAULT_ENCODER", encoder)
+    photos = tiny_media.write_photo_folder(tmp_path / "photos", 3)
+    with pytest.raises(InputError, match="--encoder"):
+        weblearn_jax.tag(files[0], photos)
+    assert len(weblearn_jax.tag(files[0], photos, encoder=encoder)) == 3
+
+
+def test_ids_cannot_drive_the_terminal(files, weblearn, tmp_path):
+    store = stores.write(tmp_path, [{"id": "\x1b[2Jfile"}], TEST[1][:1])
+    assert "\\x1b[2Jfile" in weblearn("tag", files[0], store).out
+    assert (
+        json.loads(weblearn("search", files[0], store, "dog", "--json").out)["id"] == "\x1b[2Jfile"
+    )
