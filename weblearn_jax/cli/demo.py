@@ -30,3 +30,4 @@ def run(args: argparse.Namespace) -> None:
         print(f"  {query}", *(f"    {hit.score:.2f}  {hit.id}" for hit in hits), sep="\n")
     paths = shlex.join([str(result.model_path), str(result.store_path)])
     print(f"\nTry your own word:\n  weblearn search {paths} butterfly --split test")
+    print(f"\nOpen the report in a browser:\n  {result.report_path}")

@@ -52,7 +52,7 @@ LAYOUTS: tuple[Callable[[Request], Source | None], ...] = (
 
 
 def open_source(path: str | os.PathLike, **options: Unpack[ReadOptions]) -> Source:
-    """Opens photos with captions, a caption file, shards or a feature store.
+    """Opens photos with captions, a caption file, shards, a feature store or `tfds:NAME`.
 
     Raises:
         InputError: If the source is missing, empty, ambiguous or damaged beyond reading.
@@ -60,6 +60,10 @@ def open_source(path: str | os.PathLike, **options: Unpack[ReadOptions]) -> Sour
     if unknown := options.keys() - ReadOptions.__annotations__.keys():
         raise TypeError(f"open_source() got unexpected options: {', '.join(sorted(unknown))}")
     path, split = Path(path), options.get("split")
+    if str(path).startswith("tfds:"):
+        from weblearn_jax.data.tfds.prepared import open_prepared  # TFDS is slow to import.
+
+        return open_prepared(str(path).removeprefix("tfds:"), options)
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder.")
     if not path.is_dir() and not path.is_file():

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import weblearn_jax
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.store import open_store
+from weblearn_jax.reporting.destination import check_destination
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.workflows.embed import embed
 from weblearn_jax.workflows.evaluate import Evaluation, evaluate
+from weblearn_jax.workflows.report import report
 from weblearn_jax.workflows.search import Hit, search
 from weblearn_jax.workflows.tag import Tagged, tag
 from weblearn_jax.workflows.train import train
@@ -25,6 +27,7 @@ class Demo(NamedTuple):
     evaluation: Evaluation
     tagged: list[Tagged]
     searches: dict[str, list[Hit]]
+    report_path: Path
 
 
 def demo(
@@ -33,8 +36,10 @@ def demo(
     encoder: str | None = None,
     text_encoder: str | None = None,
 ) -> Demo:
-    """Embeds the sample into the folder `out`, trains there, and tries the held-out pictures."""
+    """Embeds the sample into the folder `out`, trains there, and reports on the held-out part."""
     store_path, model_path = Path(out) / "store", Path(out) / "model.safetensors"
+    page = Path(out) / "report.html"
+    check_destination(page)
     embed(weblearn_jax.SAMPLE, store_path, encoder=encoder)
     model = train(store_path, model_path, split="train", text_encoder=text_encoder)
     held_out = open_store(store_path, "test")
@@ -47,4 +52,7 @@ def demo(
         evaluation=evaluate(model, held_out),
         tagged=tag(model, held_out),
         searches={query: search(model, held_out, query, top=5) for query in queries},
+        report_path=report(
+            model, held_out, page, title="Held-out clip art", photo_dir=weblearn_jax.SAMPLE
+        ),
     )

@@ -1,0 +1,1 @@
+"""Results to look at: plots for notebooks, and the page that `weblearn report` writes."""

@@ -1,0 +1,209 @@
+"""One page that shows what a model makes of a source."""
+
+import copy
+import functools
+import heapq
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Unpack
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.types import Predictor
+from weblearn_jax.data.finder import Finder
+from weblearn_jax.data.folder import Folder
+from weblearn_jax.data.items import Item
+from weblearn_jax.data.names import clean_name
+from weblearn_jax.data.options import ReadOptions
+from weblearn_jax.data.source import Source
+from weblearn_jax.data.text import item_words
+from weblearn_jax.data.vocabulary import read_words
+from weblearn_jax.reporting.contents import Accuracy, Contents, Gallery, Hit, Label, Labelled
+from weblearn_jax.reporting.destination import check_destination
+from weblearn_jax.storage.tagger import ModelLike, Tagger, load
+from weblearn_jax.tagging import Classifier
+from weblearn_jax.workflows import memory
+from weblearn_jax.workflows.evaluate import evaluate
+from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, read_blocks, table_of
+from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
+from weblearn_jax.workflows.repair import Repair, stream_repairs
+from weblearn_jax.workflows.scoring import all_scores, base_rates, score_blocks, thresholds
+from weblearn_jax.workflows.training_set import photo_keys
+
+MOST_WORDS = 1000
+_CARDS = 12  # Sample photos, and doubtful captions.
+_LABELS = 5
+
+
+def report(
+    model: ModelLike,
+    source: SourceLike,
+    out: str | os.PathLike,
+    *,
+    words: str | Sequence[str] | None = None,
+    top: int = 6,
+    title: str | None = None,
+    encoder: str | None = None,
+    **options: Unpack[ReadOptions],
+) -> Path:
+    """Writes a self-contained HTML page, and returns its path.
+
+    Args:
+        model: A model or its path.
+        source: Photos, with or without captions, or a feature store.
+        out: A new file, or an earlier report, which is replaced.
+        words: Any words for the gallery; by default the vocabulary, up to its `MOST_WORDS`
+            commonest.
+        top: Photos for each word.
+        title: The page's heading; by default the source's name.
+        encoder: For photos, where the model's own encoder has moved or is not recorded.
+        **options: How to read the source. For a store, `photo_dir` supplies the thumbnails.
+    """
+    if top < 1:
+        raise InputError(f"top must be 1 or more, not {top}.")
+    check_destination(Path(out))
+    photo_dir, links_into = options.get("photo_dir"), options.get("links_into")
+    if photo_dir and not Path(photo_dir).is_dir():
+        raise InputError(f"--photo_dir {photo_dir}: there is no such folder.")
+    if isinstance(source, Source):
+        options = options | {"photo_dir": None, "links_into": None}
+    tagger, photos = load(model), opened(source, options)
+    if words is None:
+        commonest = np.argsort(-tagger.counts.astype(np.int64), kind="stable")[:MOST_WORDS]
+        chosen = [tagger.words[j] for j in commonest]
+    else:
+        chosen = listed(words)
+    predictor = tagger.predictor if chosen == tagger.words else predictor_for(tagger, chosen)
+    folder = Folder(Path(photo_dir), links_into) if photo_dir and photos.features else None
+    photos = features_for(tagger, photos, encoder)
+    path = source.path if isinstance(source, Source) else Path(source)
+    title = title or path.resolve().name  # Its folder is the user's own business.
+    contents = _gather(title, tagger, photos, chosen, predictor, top, folder)
+
+    from weblearn_jax.reporting.page import write_page  # Loads matplotlib, which takes a while.
+
+    write_page(contents, Path(out))
+    return Path(out)
+
+
+def _gather(
+    title: str,
+    tagger: Tagger,
+    source: Source,
+    words: list[str],
+    predictor: Predictor,
+    top: int,
+    folder: Folder | None,
+) -> Contents:
+    total = len(table_of(source))
+    best_rows, best_scores = top_photos(predictor, len(words), source, top)
+    sample_rows = np.sort(np.random.default_rng(0).choice(total, min(_CARDS, total), False))
+    accuracy = _accuracy(tagger, source)
+    can_repair = accuracy and tagger.memory and isinstance(tagger.predictor, Classifier)
+    doubts = _doubts(tagger, source) if can_repair else {}
+    items = _items_at(source, [*best_rows.ravel(), *sample_rows, *doubts], folder)
+
+    said = {row: set(item_words(item)) for row, item in items.items()}
+    seen = dict(zip(tagger.words, tagger.counts.tolist(), strict=True))
+    if tagger.lexicon:
+        seen |= zip(tagger.lexicon.rare_words, tagger.lexicon.rare_counts.tolist(), strict=True)
+    precisions = accuracy.average_precisions if accuracy else {}
+    galleries = []
+    for word, rows, scores in zip(words, best_rows.tolist(), best_scores.tolist(), strict=True):
+        hits = [Hit(items[r], s, word in said[r]) for r, s in zip(rows, scores, strict=True)]
+        galleries.append(Gallery(word, seen.get(word, 0), precisions.get(word), hits))
+    samples = zip(sample_rows, _labels(tagger, source, sample_rows), strict=True)
+    return Contents(
+        title=title,
+        photos=total,
+        method=tagger.method,
+        training_photos=tagger.photos,
+        words=tagger.words,
+        counts=tagger.counts,
+        embeddings=getattr(tagger.predictor, "embeddings", None),
+        galleries=galleries,
+        samples=[Labelled(items[row], labels) for row, labels in samples],
+        accuracy=accuracy,
+        doubts=[Labelled(items[row], doubts[row]) for row in doubts] if can_repair else None,
+        trained_on=_trained_on(tagger, source) if accuracy else None,
+    )
+
+
+def top_photos(
+    predictor: Predictor, num_words: int, source: Source, top: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each word's best photos, best first, and their scores. Both are (m, top)."""
+    best_rows, best = np.empty((num_words, 0), int), np.empty((num_words, 0), np.float32)
+    for rows, scores in score_blocks(predictor, num_words, source):
+        values, places = map(np.asarray, _column_tops(scores, len(rows), min(top, len(rows))))
+        best_rows, best = np.hstack([best_rows, rows[places]]), np.hstack([best, values])
+        kept = np.argsort(-best, kind="stable")[:, :top]
+        best_rows, best = np.take_along_axis(best_rows, kept, 1), np.take_along_axis(best, kept, 1)
+    return best_rows, best
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _column_tops(scores: Array, real_rows: int, top: int) -> tuple[Array, Array]:
+    return jax.lax.top_k(jnp.where(jnp.arange(len(scores)) < real_rows, scores.T, -jnp.inf), top)
+
+
+def _labels(tagger: Tagger, source: Source, rows: np.ndarray) -> Iterator[list[Label]]:
+    """These photos' best words. They are likely if `tag` would give them."""
+    sample, least = copy.copy(source), thresholds(tagger)
+    sample.features = table_of(source).select(rows)  # Scoring reads nothing else of a source.
+    for row in all_scores(tagger.predictor, len(tagger.words), sample):
+        likely = np.full(len(row), True) if least is None else row > least
+        best = np.lexsort((-row, ~likely))[:_LABELS]
+        yield [Label(tagger.words[j], row[j], "likely" if likely[j] else "unlikely") for j in best]
+
+
+def _accuracy(tagger: Tagger, source: Source) -> Accuracy | None:
+    if all(map(set(tagger.words).isdisjoint, map(item_words, source.items()))):
+        return None
+    result = evaluate(tagger, source)
+    return Accuracy(result.map, result.chance, result.precision_at_1, result.average_precisions)
+
+
+def _doubts(tagger: Tagger, source: Source) -> dict[int, list[Label]]:
+    """By row, the captions with a word that falls furthest below its usual rate."""
+    usual = dict(zip(tagger.words, base_rates(tagger), strict=True))
+
+    def plausibility(entry: tuple[int, Repair]) -> float:
+        return min(score / usual[word] for word, score in entry[1].doubtful)
+
+    repairs = (entry for entry in enumerate(stream_repairs(tagger, source)) if entry[1].doubtful)
+    return {
+        row: [Label(*tag, "doubtful") for tag in repair.doubtful[:_LABELS]]
+        + [Label(*tag, "likely") for tag in repair.missing[:3]]
+        for row, repair in heapq.nsmallest(_CARDS, repairs, plausibility)
+    }
+
+
+def _trained_on(tagger: Tagger, source: Source) -> int | None:
+    if tagger.memory is None:
+        return None
+    keys = read_blocks(source, 4096, "Comparing", functools.partial(photo_keys, read_words(source)))
+    return sum(int((memory.find(tagger.memory.keys, block) >= 0).sum()) for block in keys)
+
+
+def _items_at(source: Source, rows: Iterable[int], folder: Folder | None) -> dict[int, Item]:
+    """These rows' items. A store holds no paths, so its ids are looked for in the folder."""
+    wanted = set(rows)
+    items = {row: item for row, item in enumerate(source.items()) if row in wanted}
+    if folder is None:
+        return items
+    finder = Finder(folder, source.path, map(clean_name, source.ids()), search_all=True)
+    if not finder.finds_any:
+        raise InputError(
+            f"--photo_dir {folder.root} holds none of the photos of {source.path}, such as "
+            f"{source.ids([0])[0]!r}. Name the folder that was embedded."
+        )
+    for row, item in items.items():
+        if path := finder.find(clean_name(item.id)):
+            items[row] = item._replace(media=folder.media(path))
+    return items
