@@ -58,8 +58,9 @@ def factorise(
             everywhere = hyper.absent_weight * matmul(factor, gram) + hyper.ridge * factor
             return everywhere + (1 - hyper.absent_weight) * spread(predict(factor))[0]
 
-        right = spread(present)[0]
-        return jax.scipy.sparse.linalg.cg(normal, right, free, maxiter=_CONJUGATE_STEPS)[0]
+        # This solves for the change, since `cg` can fail under vmap when given a starting point.
+        residual = spread(present)[0] - normal(free)
+        return free + jax.scipy.sparse.linalg.cg(normal, residual, maxiter=_CONJUGATE_STEPS)[0]
 
     def alternate(_: int, factors: Factors) -> Factors:
         codes, embeddings = factors

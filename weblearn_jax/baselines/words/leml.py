@@ -24,7 +24,7 @@ _ROUNDS = 5
 
 
 class Hyper(NamedTuple):
-    ridge: ArrayLike = 1.0  # The paper's lambda.
+    ridge: ArrayLike = 2.0  # The paper's lambda.
 
 
 def learner(setup: Setup) -> Learner:

@@ -2,6 +2,10 @@
 
 An LSTM reads the mapped photo, then a start token, then the caption, and predicts each next word.
 As in the OCL paper, the model kept is the image map as W and the word embeddings as U.
+
+Nothing in the published network trains the product x W U', and it tags at little above chance. So
+by default the mapped photo is also added to the LSTM's output, and U decodes that sum: x W U' is
+then the photo's own share of each logit. `shortcut=False` gives the published network.
 """
 
 from typing import Any, NamedTuple
@@ -27,7 +31,6 @@ class Captioner(nn.Module):
 
     num_words: int
     rank: int
-    tied: bool = True
     shortcut: bool = True
 
     @nn.compact
@@ -42,18 +45,17 @@ class Captioner(nn.Module):
         cell = nn.OptimizedLSTMCell(
             self.rank, recurrent_kernel_init=nn.initializers.lecun_normal(), name="lstm"
         )
-        outputs = nn.RNN(cell)(inputs)[:, 1:]
-        if self.shortcut:
-            outputs += photo
-        if not self.tied:
+        outputs = jnp.asarray(nn.RNN(cell)(inputs))[:, 1:]
+        if not self.shortcut:
             return nn.Dense(self.num_words + 1, name="decoder")(outputs)
-        return embed.attend(outputs) + self.param(
-            "bias", nn.initializers.zeros, (self.num_words + 1,)
-        )
+        bias = self.param("bias", nn.initializers.zeros, (self.num_words + 1,))
+        return embed.attend(outputs + photo) + bias
 
 
-def learner(setup: Setup, optimiser: optax.GradientTransformation = gradient.ADAM, **kw) -> Learner:
-    captioner = Captioner(setup.num_words, setup.rank or _RANK, **kw)
+def learner(
+    setup: Setup, optimiser: optax.GradientTransformation = gradient.ADAM, *, shortcut: bool = True
+) -> Learner:
+    captioner = Captioner(setup.num_words, setup.rank or _RANK, shortcut)
 
     def start(key: Array) -> Any:
         return captioner.init(key, jnp.zeros((1, setup.num_features)), jnp.zeros((1, 1), jnp.int32))

@@ -16,7 +16,7 @@ from weblearn_jax.baselines.words.interface import Learner, Setup
 
 class Hyper(NamedTuple):
     learning_rate: ArrayLike = 0.1
-    ridge: ArrayLike = 0.1  # 1 / C in scikit-learn's terms.
+    ridge: ArrayLike = 0.5  # 1 / C in scikit-learn's terms.
 
 
 def learner(setup: Setup, optimiser: optax.GradientTransformation = gradient.ADAM) -> Learner:

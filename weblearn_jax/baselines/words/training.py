@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Array, ArrayLike, Int
 
 from weblearn_jax.baselines.words.interface import Learner, Setup, Stamped, padded
 from weblearn_jax.core.errors import InputError
@@ -112,12 +112,12 @@ def _reduce(
 def _fit(
     learner: Learner,
     key: Array,
-    features: Array,
-    text: Array,
-    steps: Int[Array, "2 steps batch"],
+    features: ArrayLike,
+    text: ArrayLike,
+    steps: Int[np.ndarray, "2 steps batch"],
     hyper: Any,
 ) -> LinearModel:
-    def take(table: Array, rows: Array, filler: int) -> Array:
+    def take(table: ArrayLike, rows: Array, filler: int) -> Array:
         return jnp.where(rows[:, None] >= 0, jnp.asarray(table)[rows], filler)
 
     def step(state: Any, rows: tuple[Array, Array]) -> tuple[Any, None]:

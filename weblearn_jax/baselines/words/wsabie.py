@@ -21,7 +21,7 @@ _RANK, _STEPS = 100, 480
 
 class Hyper(NamedTuple):
     learning_rate: ArrayLike = 0.03
-    radius: ArrayLike = 1.0  # The paper's C.
+    radius: ArrayLike = 2.0  # The paper's C.
 
 
 def learner(setup: Setup, optimiser: optax.GradientTransformation = gradient.ADAM) -> Learner:
