@@ -139,9 +139,8 @@ def instalments():
     }
     print("\n| | words | mAP |\n|-|-|-|")
     for name, model in models.items():
-        print(
-            f"| {name} | {len(model.words):,} | {100 * weblearn_jax.evaluate(model, test).map:.2f} |"
-        )
+        found = weblearn_jax.evaluate(model, test)
+        print(f"| {name} | {len(model.words):,} | {100 * found.map:.2f} |")
 
 
 def main(_):

@@ -89,7 +89,7 @@ def test_other_files_get_a_clear_message(tmp_path, monkeypatch):
 def test_only_a_model_is_replaced(tmp_path):
     (tmp_path / "notes").write_text("mine")
     for path in (tmp_path / "notes", tmp_path, tmp_path / "notes" / "model"):
-        with pytest.raises(InputError, match="left as it is|cannot be written"):
+        with pytest.raises(InputError, match=r"left as it is|cannot be written"):
             tagger.save(tagger.load(MODEL), path)
     assert (tmp_path / "notes").read_text() == "mine"
 

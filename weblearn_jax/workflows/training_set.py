@@ -59,5 +59,5 @@ def require_vocabulary(name: object, words: Sequence[str], counts: np.ndarray, l
     if counts.max() < least:
         raise InputError(
             f"{name}: no word is in {least} or more photos; the commonest, "
-            f"{words[int(counts.argmax())]!r}, is in {counts.max()}. Lower --min_count, or add photos."
+            f"{words[int(counts.argmax())]!r}, is in {counts.max()}. Lower --min_count."
         )
