@@ -62,7 +62,7 @@ def ap_against_frequency(
     ax.plot(centres, means, "o-", color=_INK, markeredgecolor="white", label="Mean")
     ax.set(xscale="log", ylim=(-0.03, 1.03))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, frameon=False, borderpad=0)
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, edgecolor=_RULE, fontsize=9)
     _style(ax, "Training photos with the word", "Average precision")
     return ax
 
@@ -82,7 +82,7 @@ def word_map(
     ax = ax or _new_axes(MAP_INCHES)
     colours = [_CLUSTER_COLOURS[cluster] for cluster in clusters]
     sizes = 6 * np.log2(np.asarray(counts)[chosen] + 2)
-    ax.scatter(*positions.T, sizes, colours, alpha=0.6, linewidths=0)
+    ax.scatter(positions[:, 0], positions[:, 1], sizes, colours, alpha=0.6, linewidths=0)
     ax.margins(0.06)
     ax.set_axis_off()
     _name(ax, [words[j] for j in chosen], positions, colours)
@@ -124,12 +124,13 @@ def _name(ax: Axes, words: Sequence[str], points: np.ndarray, colours: Sequence[
         # Without parse_math, a word with two dollar signs would be read as a formula.
         label.set(fontsize=9.5, parse_math=False, usetex=False, in_layout=False)
         box = label.get_window_extent()
-        width, height = box.size / pixels_a_point
+        width, height = box.width / pixels_a_point, box.height / pixels_a_point
         left, middle = -width - 5, -width / 2
         beside = [(x, y) for y in (1, -height / 3, -height) for x in (5, left)]
         for x, y in (*beside, (middle, 6), (middle, -height - 3)):
             place = box.translated(x * pixels_a_point, y * pixels_a_point)
-            if not ((taken[:, :2] < place.max) & (taken[:, 2:] > place.min)).all(1).any():
+            collides = ((taken[:, :2] < place.max) & (taken[:, 2:] > place.min)).all(1).any()
+            if not collides and ax.bbox.x0 <= place.x0 and place.x1 <= ax.figure.bbox.x1:
                 label.set_position((x, y))
                 taken = np.vstack([taken, place.expanded(1.1, 1).extents])
                 break

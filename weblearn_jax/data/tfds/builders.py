@@ -21,10 +21,9 @@ from weblearn_jax.data.tfds import web_queries
 _log = logging.getLogger(__name__)
 
 
-class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     VERSION = tfds.core.Version("1.0.0")
     MANUAL_DOWNLOAD_INSTRUCTIONS = "Unpack this one data set, with its photos, in `manual_dir`."
-    HOMEPAGE: str
 
     def __init__(self, *, file_format: str | None = None, **kwargs: Any) -> None:
         # Writing TFDS's default format needs TensorFlow.
@@ -43,7 +42,6 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
         return tfds.core.DatasetInfo(
             builder=self,
             description=self.__doc__,
-            homepage=self.HOMEPAGE,
             features=tfds.features.FeaturesDict(features),
             disable_shuffling=True,
         )
@@ -79,8 +77,6 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
 class WeblearnSbu(_Builder):
     """SBU Captions (Ordonez, Kulkarni and Berg, 2011): Flickr photos with their owners' text."""
 
-    HOMEPAGE = "https://www.cs.rice.edu/~vo9/sbucaptions/"
-
     def _read(self, folder: Path) -> Iterable[Item]:
         """The set lists URLs. Photos are named after their last part, or come from img2dataset."""
         files = Folder(folder)
@@ -94,7 +90,6 @@ class WeblearnSbu(_Builder):
 class WeblearnNusWide(_Builder):
     """NUS-WIDE (Chua et al., 2009): Flickr photos with 81 concepts, or with their users' tags."""
 
-    HOMEPAGE = "https://doi.org/10.1145/1646396.1646452"
     BUILDER_CONFIGS = (
         tfds.core.BuilderConfig(name="concepts"),
         tfds.core.BuilderConfig(name="user_tags"),
@@ -112,8 +107,6 @@ class WeblearnNusWide(_Builder):
 class WeblearnCaltech256(_Builder):
     """Caltech-256 (Griffin, Holub and Perona, 2007). Clutter has no tag."""
 
-    HOMEPAGE = "https://doi.org/10.22002/D1.20087"
-
     def _read(self, folder: Path) -> Iterator[Item]:
         for item in super()._read(folder):
             # Such as 251.airplanes-101, whose suffix says that it comes from Caltech-101.
@@ -125,19 +118,14 @@ class WeblearnCaltech256(_Builder):
 class WeblearnFlickr30k(_Builder):
     """Flickr30k (Young, Lai, Hodosh and Hockenmaier, 2014): five captions a photo."""
 
-    HOMEPAGE = "https://shannon.cs.illinois.edu/DenotationGraph/"
-
 
 class WeblearnCocoCaptions(_Builder):
     """COCO Captions (Chen et al., 2015): five captions a photo."""
-
-    HOMEPAGE = "https://cocodataset.org/"
 
 
 class WeblearnWebQueries(_Builder):
     """Web Queries (Krapac et al., 2010): search results with page text, or with their labels."""
 
-    HOMEPAGE = "https://lear.inrialpes.fr/~krapac/webqueries/webqueries.html"
     BUILDER_CONFIGS = (tfds.core.BuilderConfig(name="text"), tfds.core.BuilderConfig(name="labels"))
 
     def _read(self, folder: Path) -> Iterable[Item]:

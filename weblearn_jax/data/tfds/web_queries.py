@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.folder import Folder
@@ -34,7 +35,7 @@ def read_items(root: Path) -> Iterator[Item]:
         yield Item(stem, tuple(filter(None, captions)), tags, media=media)
 
 
-def _rows(file: Path, pattern: str) -> Iterator[tuple[str, ...]]:
+def _rows(file: Path, pattern: str) -> Iterator[Any]:
     for number, line in read_lines(file):
         if row := re.fullmatch(pattern, line.strip()):
             yield row.groups()
