@@ -1,6 +1,6 @@
 """The accuracy of `weblearn train`, stage by stage, beside Ridge tuned on the test split.
 
-    python -m benchmarks.quality --data=DIR [--cases=stages,unseen,instalments]
+    python -m benchmarks.quality --data=DIR [--cases=stages,unseen,instalments,repair]
 
 DIR holds the feature stores flickr8k, corel5k and web-captions, and multilabel/bibtex and
 multilabel/delicious as sparse matrices.
@@ -24,7 +24,7 @@ from weblearn_jax.data.text import item_words
 
 SETS = ("flickr8k-1", "flickr8k", "corel5k", "web-captions", "bibtex", "delicious")
 DATA = flags.DEFINE_string("data", os.environ.get("WEBLEARN_DATA"), "The folder of the data sets.")
-CASES = flags.DEFINE_list("cases", "stages,unseen,instalments", "What to measure.")
+CASES = flags.DEFINE_list("cases", "stages,unseen,instalments,repair", "What to measure.")
 CHOSEN = flags.DEFINE_list("sets", ",".join(SETS), "The columns of the table of stages.")
 
 PENALTIES = (0.1, 0.3, 1, 3, 10, 30, 100)
@@ -143,8 +143,26 @@ def instalments():
         print(f"| {name} | {len(model.words):,} | {100 * found.map:.2f} |")
 
 
+def repair():
+    """Moves a word from another photo's caption into each of a tenth of the training captions."""
+    items, features = load("flickr8k", "train")
+    random, planted = np.random.default_rng(0), set()
+    for row in random.choice(len(items), len(items) // 10, False):
+        word = str(random.choice(item_words(items[random.integers(len(items))])))
+        if word not in item_words(items[row]):
+            items[row] = items[row]._replace(tags=(word,))
+            planted.add((items[row].id, word))
+    model = weblearn_jax.train(source(items, features))
+    repairs = weblearn_jax.repair(model, source(items, features))
+    doubted = {(each.id, tag.word) for each in repairs for tag in each.doubtful}
+    planted = {(photo, word) for photo, word in planted if word in model.words}
+    caught = len(doubted & planted) / len(planted)
+    others = len(doubted - planted) / (model.counts.sum() - len(planted))
+    print(f"\nDoubted: {caught:.1%} of {len(planted)} planted words, {others:.1%} of the others.")
+
+
 def main(_):
-    for case in (stages, unseen, instalments):
+    for case in (stages, unseen, instalments, repair):
         if case.__name__ in CASES.value:
             case()
 

@@ -289,7 +289,7 @@ def main(_: list[str]) -> None:
                 "file_name": file_name,
                 "tags": drawing.tags,
                 "split": splits[drawing.series],
-                "title": drawing.title,
+                "original_title": drawing.title,  # A plain "title" would be read as a caption.
                 "creator": drawing.creator,
                 "source": drawing.path,
             }

@@ -22,7 +22,7 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="a photo folder, a caption file, WebDataset shards or a feature store",
+        help="a photo folder, a caption file, WebDataset shards, a feature store or tfds:NAME",
     )
     group = parser.add_argument_group("reading the source")
     for name, (metavar, description) in _READ_FLAGS.items():

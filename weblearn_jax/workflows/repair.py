@@ -25,7 +25,7 @@ from weblearn_jax.workflows.training_set import TrainingSet
 
 # A word looks wrong at this share of its base rate: the photo speaks against it, and is not
 # merely silent about it.
-_DOUBTFUL = 0.2
+_DOUBTFUL = 0.1
 
 
 class Repair(NamedTuple):
