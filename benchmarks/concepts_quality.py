@@ -21,9 +21,10 @@ from weblearn_jax.core.metrics import mean_average_precision
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.sources import open_source
 from weblearn_jax.data.text import caption_words, item_words
-from weblearn_jax.workflows.concept_methods import METHODS
+from weblearn_jax.workflows import methods
 from weblearn_jax.workflows.relevance import find_concepts
 
+METHODS = {name: method.load() for name, method in methods.of("concepts").items()}
 _TUNED = mil.Recipe()
 VARIANTS = {
     "paper": (METHODS["smil_pi"], None),

@@ -7,9 +7,9 @@ from sklearn.metrics import average_precision_score, f1_score
 import weblearn_jax
 from weblearn_jax import InputError, mil
 from weblearn_jax.core.vectors import unit_rows
+from weblearn_jax.mil import methods
 from weblearn_jax.mil.held_out import held_out_curve
 from weblearn_jax.storage.tagger import load
-from weblearn_jax.workflows import concept_methods
 from weblearn_jax.workflows.relevance import find_concepts
 
 THINGS = ["dog", "beach", "car", "tree"]
@@ -76,8 +76,7 @@ def test_a_problem_that_does_not_converge_stops_the_command(weblearn, store, tmp
         model = mil.Model(problem.kernel, problem.points, problem.readout.shares, hyper.c1)
         return model, mil.Info(hyper.c1 < 0, hyper.c1, 0, 0, 0, 0)
 
-    method = concept_methods.METHODS["smil"]._replace(fit=failing)
-    monkeypatch.setitem(concept_methods.METHODS, "smil", method)
+    monkeypatch.setattr(methods, "SMIL", methods.SMIL._replace(fit=failing))
     outcome = weblearn("concepts", store, "--words=dog", "--method=smil", "--out", tmp_path / "m")
     assert outcome.status == 2
     assert "did not converge for 'dog'" in outcome.err
@@ -91,7 +90,7 @@ def test_a_problem_that_does_not_converge_stops_the_command(weblearn, store, tmp
         ({"words": "photo"}, "single class"),
         ({"words": "of"}, "stop word"),
         ({"words": "hot dog"}, "a word at a time"),
-        ({"words": " ,"}, "No words"),
+        ({"words": " ,"}, "list of words is empty"),
         ({"method": "smil_pi_da"}, "give --target"),
         ({"method": "smil", "target": "anywhere"}, "cannot use a target"),
         ({"method": "magic"}, "Choose from smil_pi"),

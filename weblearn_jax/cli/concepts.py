@@ -4,6 +4,7 @@ import argparse
 
 from weblearn_jax.cli.flags import add_source, read_options
 from weblearn_jax.cli.output import add_json_flag, print_json, printable
+from weblearn_jax.workflows import methods
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--method",
         metavar="NAME",
-        help="smil_pi (the default), smil_pi_da (the default with a target), smil or svm",
+        help=f"{methods.describe('concepts')} (default: smil_pi, or smil_pi_da with a target)",
     )
     parser.add_argument(
         "--target", metavar="SOURCE", help="photos like those you will score; no captions needed"

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from weblearn_jax.mil import bags
-from weblearn_jax.mil.problems import Shape
+from weblearn_jax.mil.problems import Shape, problem
 
 
 class Method(NamedTuple):
@@ -18,6 +18,9 @@ class Method(NamedTuple):
     bagged: bool = True  # False makes each relevant photo a bag of its own.
     text: Literal["none", "relevant", "all"] = "relevant"  # The photos whose text it sees.
     adapts: bool = False  # Whether it needs a target.
+    # Takes the arguments of `mil.problem`, on the host, and returns the pytree that `fit` takes.
+    build: Callable[..., Any] = problem
+    most_of_a_class: int | None = None  # Photos in a fold, for a method too slow for the recipe's.
 
 
 class Concept(NamedTuple):
@@ -60,6 +63,13 @@ class Recipe(NamedTuple):
     held_negatives: int = 1024  # In each fold.
     blend: int = 3  # How many of the best settings are averaged.
 
+    def within(self, most: int | None) -> "Recipe":
+        """This recipe with at most so many training photos of each class in a fold."""
+        if most is None:
+            return self
+        relevant = min(self.max_relevant, most * self.folds // (self.folds - 1))
+        return self._replace(max_relevant=relevant, negatives=min(self.negatives, most))
+
     def draws(self, concept: Concept, bagged: bool) -> list[Draw]:
         relevant, draws = concept.relevant[: self.max_relevant], []
         for fold in range(self.folds):
@@ -96,4 +106,5 @@ def common_shape(draws: Sequence[Draw]) -> Shape:
     """One coarse shape for all draws: a run compiles once, and later runs find it cached."""
     sizes = [(len(d.bag_sizes), len(d.bag_sizes) + len(d.negatives), len(d.rows)) for d in draws]
     steps = np.array([96, 128, 384])
-    return Shape(*(-(-np.max(sizes, axis=0) // steps) * steps).tolist())
+    num_bags, rows, photos = (-(-np.max(sizes, axis=0) // steps) * steps).tolist()
+    return Shape(min(num_bags, rows), rows, photos)

@@ -9,7 +9,6 @@ import numpy as np
 
 from weblearn_jax.core import kernels, qp, sweep
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.mil import problems
 from weblearn_jax.mil.held_out import held_out_curve
 from weblearn_jax.mil.predict import ConceptModel, Model
 from weblearn_jax.mil.recipes import (
@@ -61,6 +60,7 @@ def train_concepts(
         InputError: If a problem is not solved to `qp.ACCEPTED_RESIDUAL`.
     """
     if recipe:
+        recipe = recipe.within(method.most_of_a_class)
         draws, grid = [recipe.draws(concept, method.bagged) for concept in concepts], method.grid
     else:
         draws = [[published_draw(concept, method.bagged)] for concept in concepts]
@@ -71,7 +71,7 @@ def train_concepts(
     sample = np.concatenate([concepts[0].irrelevant[:_BANDWIDTH_SAMPLE], concepts[0].relevant[:5]])
     bandwidth = kernels.default_bandwidth(photos.features(sample)) / np.sqrt(2)
 
-    def build(draw: Draw) -> problems.Problem:
+    def build(draw: Draw) -> Any:
         count, features = len(draw.positives), photos.features(draw.rows)
         text = None
         if method.text != "none":
@@ -80,7 +80,7 @@ def train_concepts(
         classes = np.repeat(
             [len(draw.bag_sizes), len(draw.negatives)], [count, len(draw.negatives)]
         )
-        return problems.problem(
+        return method.build(
             features[:count],
             features[count:],
             None if text is None else text[:count],
@@ -107,7 +107,8 @@ def train_concepts(
         classifiers.append(classifier)
         outcomes.append(outcome)
         on_trained()
-    return _assemble(photos, classifiers, bandwidth), outcomes
+    linear = isinstance(models[0].kernel, kernels.Linear)
+    return _assemble(photos, classifiers, bandwidth, linear), outcomes
 
 
 def _chunk_size(grid: Any) -> int | None:
@@ -175,7 +176,9 @@ def _average(draws: list[Draw], models: list[Model], settings: np.ndarray) -> _C
     return _Classifier(rows, np.concatenate(coefficients), float(bias))
 
 
-def _assemble(photos: Photos, classifiers: list[_Classifier], bandwidth: float) -> ConceptModel:
+def _assemble(
+    photos: Photos, classifiers: list[_Classifier], bandwidth: float, linear: bool
+) -> ConceptModel:
     used = np.unique(np.concatenate([c.rows[c.coefficients != 0] for c in classifiers]))
     coefficients = np.zeros((len(used), len(classifiers)), np.float32)
     for column, (rows, values, _) in zip(coefficients.T, classifiers, strict=True):
@@ -183,10 +186,14 @@ def _assemble(photos: Photos, classifiers: list[_Classifier], bandwidth: float) 
             np.searchsorted(used, rows[values != 0]), values[values != 0], len(used)
         )
     support = photos.features(used)
+    weights = np.zeros((support.shape[1], len(classifiers)), np.float32)
+    if linear:  # The expansion collapses to one vector a word.
+        weights = (support.T.astype(float) @ coefficients).astype(np.float32)
+        support, coefficients = support[:0], coefficients[:0]
     return ConceptModel(
         support=support,
         coefficients=coefficients,
         bandwidth=np.asarray(bandwidth, np.float32),
-        weights=np.zeros((support.shape[1], len(classifiers)), np.float32),
+        weights=weights,
         bias=np.array([classifier.bias for classifier in classifiers], np.float32),
     )

@@ -11,12 +11,14 @@ from tqdm import tqdm
 from weblearn_jax import mil
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.vectors import unit_rows
+from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.sources import ReadOptions, open_source
-from weblearn_jax.data.text import item_words, normalise
+from weblearn_jax.data.text import item_words
 from weblearn_jax.storage.tagger import Tagger, check_destination, save
-from weblearn_jax.workflows.concept_methods import METHODS, choose_method
+from weblearn_jax.workflows import methods
 from weblearn_jax.workflows.features import with_features
+from weblearn_jax.workflows.inputs import SourceLike, opened, require_finite, table_of
+from weblearn_jax.workflows.open_vocabulary import listed
 from weblearn_jax.workflows.relevance import find_concepts
 
 _SAMPLE = 1024  # Photos that stand for a whole source, where only a mean over it is needed.
@@ -24,12 +26,12 @@ _BLOCK = 256
 
 
 def concepts(
-    source: str | os.PathLike,
+    source: SourceLike,
     words: str | Sequence[str],
     out: str | os.PathLike | None = None,
     *,
     method: str | None = None,
-    target: str | os.PathLike | None = None,
+    target: SourceLike | None = None,
     target_split: str | None = None,
     paper: bool = False,
     encoder: str | None = None,
@@ -42,7 +44,7 @@ def concepts(
         source: Captioned photos or a feature store.
         words: A list, or one string with commas.
         out: Where to save the model, if anywhere.
-        method: A name in `METHODS`; smil_pi by default, or smil_pi_da with a target.
+        method: A name in `workflows.methods`; smil_pi by default, or smil_pi_da with a target.
         target: Photos like those that will be scored. Their captions are not used.
         target_split: Keeps only this split of the target.
         paper: Follows the paper's protocol and fixed settings instead of tuning.
@@ -50,43 +52,43 @@ def concepts(
         seed: Of the draw of irrelevant photos.
         **options: How to read the source.
     """
-    method = choose_method(method, target is not None)
-    wanted = _distinct_words(words)
+    method = method or ("smil_pi" if target is None else "smil_pi_da")
+    learner = _learner(method, target is not None)
+    wanted = listed(words)
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     if target_split and target is None:
         raise InputError("--target_split names a part of the target: give --target too.")
     check_destination(out)
 
-    opened = open_source(source, **options)
-    opened_target = None if target is None else open_source(target, split=target_split)
-    found = _find(opened, wanted, seed)  # Before embedding, so that a mistyped word fails at once.
-    if opened.features is None:
-        opened = with_features(opened, encoder or _encoder_name(opened_target))
-        found = _find(opened, wanted, seed)  # Unreadable photos have dropped out.
-    target_features = _target_features(opened_target, opened, encoder) if opened_target else None
+    source = opened(source, options)
+    target = None if target is None else opened(target, {"split": target_split})
+    found = _find(source, wanted, seed)  # Before embedding, so that a mistyped word fails at once.
+    if source.features is None:
+        source = with_features(source, encoder or _encoder_name(target))
+        found = _find(source, wanted, seed)  # Unreadable photos have dropped out.
+    target_features = _target_features(target, source, encoder) if target else None
 
     recipe = mil.Recipe()
-    texts = _texts(opened, found, recipe.max_relevant)
-    photos = mil.Photos(functools.partial(_unit_features, opened), texts.__getitem__)
+    texts = _texts(source, found, recipe.max_relevant)
+    photos = mil.Photos(functools.partial(_unit_features, source), texts.__getitem__)
     with tqdm(total=len(found), unit="word", disable=None) as progress:
         predictor, outcomes = mil.train_concepts(
             photos,
             found,
-            METHODS[method],
+            learner,
             None if paper else recipe,
             target_features,
             progress.update,
         )
 
-    assert opened.features is not None
     tagger = Tagger(
         method=method,
         words=wanted,
         counts=np.array([len(concept.relevant) for concept in found]),
-        photos=len(opened.features),
-        mean_feature=_sample(opened).mean(0),
-        encoder=opened.encoder,
+        photos=len(table_of(source)),
+        mean_feature=_sample(source).mean(0),
+        encoder=source.encoder,
         predictor=predictor,
         settings={"paper": paper, "seed": seed, "words": [each._asdict() for each in outcomes]},
     )
@@ -95,12 +97,15 @@ def concepts(
     return tagger
 
 
-def _distinct_words(words: str | Sequence[str]) -> list[str]:
-    given = words.split(",") if isinstance(words, str) else words
-    distinct = list(dict.fromkeys(filter(None, map(normalise, given))))
-    if not distinct:
-        raise InputError("No words were given. Name some, as in --words dog,beach.")
-    return distinct
+def _learner(name: str, has_target: bool) -> mil.Method:
+    """The method, checked against the target or the lack of one."""
+    learner = methods.find("concepts", name).load()
+    if learner.adapts and not has_target:
+        raise InputError(f"{name} adapts to photos like those you will score: give --target.")
+    if has_target and not learner.adapts:
+        adapting = ", ".join(m.name for m in methods.of("concepts").values() if m.load().adapts)
+        raise InputError(f"{name} cannot use a target. Drop --target, or choose from {adapting}.")
+    return learner
 
 
 def _find(source: Source, words: list[str], seed: int) -> list[mil.Concept]:
@@ -135,21 +140,13 @@ def _target_features(target: Source, source: Source, encoder: str | None) -> np.
 
 
 def _sample(source: Source) -> np.ndarray:
-    assert source.features is not None
-    count = len(source.features)
+    count = len(table_of(source))
     return _unit_features(source, np.linspace(0, count - 1, min(count, _SAMPLE)).astype(int))
 
 
 def _unit_features(source: Source, rows: np.ndarray) -> np.ndarray:
-    assert source.features is not None
-    raw = source.features[rows]
-    finite = np.isfinite(raw).all(axis=1)
-    if not finite.all():
-        [name] = source.ids([rows[finite.argmin()]])
-        raise InputError(
-            f"{source.path}: the features of {name!r} are not finite (NaN or infinity). "
-            "Embed that photo again, or remove it."
-        )
+    raw = table_of(source)[rows]
+    require_finite(source, rows, raw)
     # Whole blocks, since JAX compiles for each new shape.
     filled = np.pad(raw, ((0, -len(raw) % _BLOCK), (0, 0))).reshape(-1, _BLOCK, raw.shape[1])
     unit = np.empty(filled.shape, np.float32)

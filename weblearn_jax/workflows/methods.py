@@ -24,6 +24,11 @@ def _words(name: str, summary: str) -> Method:
     return Method(name, "train", summary, f"baselines.words.{name}:learner")
 
 
+def _concepts(name: str, summary: str, package: str = "privileged") -> Method:
+    """The `mil.Method` called `METHOD` in the module of the same name."""
+    return Method(name, "concepts", summary, f"baselines.{package}.{name}:METHOD")
+
+
 # The first method of a command is its default.
 METHODS = (
     Method("ocl", "train", "one pass of sums, then one solve", "ocl:fit"),
@@ -37,6 +42,18 @@ METHODS = (
     _words("devise", "a map from photos to word2vec vectors"),
     _words("nic", "an LSTM captioner's image map and word embeddings"),
     _words("leml", "low-rank least squares"),
+    Method("smil_pi", "concepts", "bags whose slack follows their text", "mil.methods:SMIL_PI"),
+    Method("smil_pi_da", "concepts", "smil_pi adapted to a target", "mil.methods:SMIL_PI_DA"),
+    Method("smil", "concepts", "bags, without the text", "mil.methods:SMIL"),
+    _concepts("svm", "a Gaussian SVM"),
+    _concepts("svm_plus", "every photo's slack follows its text"),
+    _concepts("psvm_plus", "the relevant photos' slack follows their text"),
+    _concepts("rank_transfer", "a linear ranker with margins set by the text"),
+    _concepts("mi_svm", "an SVM that relabels the photos in its bags"),
+    _concepts("classeme", "an SVM on photos and other words' mi-SVM scores"),
+    _concepts("miml", "an SVM on photos and multi-instance multi-label scores"),
+    _concepts("kcca", "an SVM on the directions that correlate with the text"),
+    _concepts("svm_2k", "SVMs on photos and on text, made to agree"),
 )
 
 

@@ -1,0 +1,60 @@
+"""Kernel CCA (Hardoon, Szedmak and Shawe-Taylor, 2004), then an SVM on the visual variates.
+
+With centred kernels K for the photos and L for the text, each pair of directions maximises a'KLb
+under a'(K^2 + kappa K)a = b'(L^2 + kappa L)b = 1.
+
+Departures: the text kernel is linear, so the problem is solved exactly in the text's dimension
+and needs no incomplete Cholesky factor. kappa is in units of each view's total variance. The SVM
+on the variates is linear.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float
+
+from weblearn_jax import mil
+from weblearn_jax.baselines.privileged import derived, photos
+from weblearn_jax.core import float64, qp, sweep
+from weblearn_jax.core.linalg import cholesky, solve_factored, solve_lower
+from weblearn_jax.core.precision import matmul
+
+
+class Hyper(NamedTuple):
+    c: ArrayLike = 1.0
+    kappa: ArrayLike = 1.0
+    components: ArrayLike = 50.0  # The most correlated pairs that are kept.
+
+    def validate(self) -> None:
+        photos.validate(self)
+
+
+@float64.entry_point
+@jax.jit
+def directions(
+    problem: photos.Problem, kappa: ArrayLike
+) -> tuple[Float[Array, "n t"], Float[Array, " t"]]:
+    """Each visual direction a, and its regularised correlation, the largest first."""
+    gram, text = photos.centred_gram(problem), photos.centred(problem, photos.text_of(problem))
+    ridge = kappa / jnp.abs(problem.labels).sum()
+    scatter = matmul(text.T, text)
+    whitened = solve_lower(cholesky(scatter, ridge * jnp.trace(scatter) + 1e-12), text.T).T
+    regressed = solve_factored(cholesky(gram, ridge * jnp.trace(gram) + 1e-12), whitened)
+    squares, vectors = jnp.linalg.eigh(matmul(whitened.T, matmul(gram, regressed)))
+    squares, vectors = squares[::-1], vectors[:, ::-1]
+    correlations = jnp.sqrt(jnp.where(squares > 1e-10, squares, 0))
+    scale = jnp.where(correlations > 0, 1 / correlations, 0)
+    return photos.centred(problem, matmul(regressed, vectors) * scale), correlations
+
+
+@float64.entry_point
+@jax.jit
+def fit(problem: photos.Problem, hyper: Hyper) -> tuple[mil.Model, qp.Status]:
+    expansions, _ = directions(problem, hyper.kappa)
+    kept = expansions * (jnp.arange(expansions.shape[1]) < hyper.components)
+    return derived.fit(derived.Problem(problem, kept), derived.Hyper(hyper.c, visual=0.0))
+
+
+_GRID = sweep.grid(Hyper(), c=(30.0, 600.0), kappa=(1.0, 10.0))
+METHOD = mil.Method(fit, _GRID, Hyper(), bagged=False, text="all", build=photos.build)
