@@ -20,6 +20,7 @@ _PREDICTORS = {
     "linear": ("weblearn_jax.core.types", "LinearModel"),
     "calibrated": ("weblearn_jax.tagging.classifier", "Classifier"),
     "concepts": ("weblearn_jax.mil.predict", "ConceptModel"),
+    "mapped_concepts": ("weblearn_jax.baselines.adaptation.predictor", "MappedConceptModel"),
 }
 
 

@@ -1,0 +1,84 @@
+"""Puts an adapter in front of a concept learner."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from weblearn_jax import mil
+from weblearn_jax.baselines.adaptation.dasvm import dasvm
+from weblearn_jax.baselines.adaptation.dip import DIPHyper, dip
+from weblearn_jax.baselines.adaptation.geodesic import GFKHyper, SGFHyper, gfk, sgf
+from weblearn_jax.baselines.adaptation.kmm import Reweighting
+from weblearn_jax.baselines.adaptation.maps import FeatureMap
+from weblearn_jax.baselines.adaptation.predictor import MappedConceptModel
+from weblearn_jax.baselines.adaptation.sa import SAHyper, sa
+from weblearn_jax.baselines.adaptation.tca import TCAHyper, tca
+from weblearn_jax.baselines.adaptation.transductive import train_with_target
+from weblearn_jax.core.errors import InputError
+
+_SAMPLE = 512  # Relevant photos that a map is learned from, and as many irrelevant ones.
+
+
+class Projection(NamedTuple):
+    """A subspace method at one setting. All the words share the map that it learns."""
+
+    fit: Callable[[Any, Any, Any], FeatureMap]  # (source, target, hyper) -> map
+    hyper: Any
+
+
+Adapter = Projection | Reweighting
+
+# The source's captions cannot judge adaptation, so each adapter has one setting.
+ADAPTERS: dict[str, Adapter] = {
+    "sa": Projection(sa, SAHyper()),
+    "tca": Projection(tca, TCAHyper()),
+    "dip": Projection(dip, DIPHyper()),
+    "gfk": Projection(gfk, GFKHyper()),
+    "sgf": Projection(sgf, SGFHyper()),
+    "kmm": Reweighting(),
+}
+
+
+def train_adapted(
+    photos: mil.Photos,
+    concepts: Sequence[mil.Concept],
+    method: mil.Method,
+    recipe: mil.Recipe | None,
+    target: np.ndarray | None = None,
+    on_trained: Callable[[], Any] = lambda: None,
+    adapter: Adapter | None = None,
+) -> tuple[mil.ConceptModel | MappedConceptModel, list[mil.Outcome]]:
+    """`mil.train_concepts`, also for DASVM and for a method behind an adapter.
+
+    Raises:
+        InputError: If the target is missing or has no spread, or if the method adapts by itself
+            and is given an adapter too.
+    """
+    if adapter is None and method.fit is not dasvm:
+        return mil.train_concepts(photos, concepts, method, recipe, target, on_trained)
+    if target is None:
+        raise InputError("Adaptation needs photos like those you will score: give --target.")
+    if adapter is None:
+        return train_with_target(photos, concepts, method, recipe, target, on_trained)
+    if method.adapts:
+        raise InputError("This method adapts by itself. Put the adapter before svm or smil_pi.")
+    if isinstance(adapter, Reweighting):
+        weighted = adapter.before(method)
+        return mil.train_concepts(photos, concepts, weighted, recipe, target, on_trained)
+
+    if not np.ptp(target, axis=0).any():
+        raise InputError("The target's photos are all alike, so they span no subspace. Add others.")
+    learned = adapter.fit(photos.features(_training_sample(concepts)), target, adapter.hyper)
+    maps = jax.tree.map(lambda leaf: np.ascontiguousarray(leaf, np.float32), learned)
+    mapped = photos._replace(features=lambda rows: maps.source(photos.features(rows)))
+    model, outcomes = mil.train_concepts(mapped, concepts, method, recipe, None, on_trained)
+    return MappedConceptModel(maps.target.matrix, maps.target.offset, **model._asdict()), outcomes
+
+
+def _training_sample(concepts: Sequence[mil.Concept]) -> np.ndarray:
+    """Rows like those of the training problems, in which relevant photos make up half."""
+    each = -(-_SAMPLE // len(concepts))
+    relevant = [concept.relevant[:each] for concept in concepts]
+    return np.unique(np.concatenate([*relevant, concepts[0].irrelevant[:_SAMPLE]]))

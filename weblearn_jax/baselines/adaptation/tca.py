@@ -1,0 +1,55 @@
+"""Transfer component analysis (Pan, Tsang, Kwok and Yang, IEEE TNN 2011)."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike
+
+from weblearn_jax.baselines.adaptation.checks import checked_inputs, validate
+from weblearn_jax.baselines.adaptation.maps import FeatureMap, leading, shared_map
+from weblearn_jax.core import float64
+from weblearn_jax.core.linalg import gram
+from weblearn_jax.core.precision import matmul
+
+
+class TCAHyper(NamedTuple):
+    rank: ArrayLike = 100
+    mu: ArrayLike = 1.0  # The price of |W|^2, against the distance between the domains' means.
+
+    def validate(self) -> None:
+        validate(self)
+
+
+@float64.entry_point
+def tca(
+    source: ArrayLike, target: ArrayLike, hyper: TCAHyper, *, max_rank: int | None = None
+) -> FeatureMap:
+    """Minimises tr W'(KLK + mu I)W with W'KHKW = I, and maps a photo to k(x)'W.
+
+    The kernel is linear, which makes the map a matrix and the eigenproblem d by d. For another
+    kernel, pass the rows of its factor from `kernels.nystrom`. `max_rank` caps a traced rank.
+    """
+    return _tca(*checked_inputs(source, target, hyper, max_rank))
+
+
+@jax.jit(static_argnums=3)
+def _tca(source: Array, target: Array, hyper: TCAHyper, columns: int) -> FeatureMap:
+    rows = jnp.concatenate([source, target])
+    # With rows = U S V' and W = U w, the embedding KW is rows @ (V S) w, and |W| = |w|.
+    squares, directions = jnp.linalg.eigh(gram(rows))
+    squares = jnp.maximum(squares, 0)
+    basis = directions * jnp.sqrt(squares)
+    mean = matmul(rows.mean(0), basis)
+    scatter = jnp.diag(squares**2) - len(rows) * jnp.outer(mean, mean)
+    gap = matmul(source.mean(0) - target.mean(0), basis)
+
+    # KLK = gap gap' has rank one, so (I + KLK / mu)^(-1/2) has a closed form.
+    stretch = jnp.sqrt(1 + jnp.sum(gap**2) / hyper.mu)
+    pull = gap / (hyper.mu * stretch * (1 + stretch))
+
+    def shrink(matrix: Array) -> Array:
+        return matrix - jnp.outer(pull, matmul(gap, matrix))
+
+    variances, components = leading(shrink(shrink(scatter).T), hyper.rank, columns)
+    return shared_map(source, matmul(basis, shrink(components) / jnp.sqrt(variances)))
