@@ -13,7 +13,7 @@ import weblearn_jax
 from tests import stores, tiny_encoders, tiny_media
 from weblearn_jax import InputError, ocl
 from weblearn_jax.storage import container
-from weblearn_jax.workflows import memory
+from weblearn_jax.workflows import absorb, memory
 
 ITEMS, FEATURES = stores.draw(400)
 for row in range(0, 400, 50):  # Rare in any part, and common enough in the whole.
@@ -185,13 +185,13 @@ def test_a_run_too_large_for_the_machine_is_refused_at_once(tmp_path):
 KILLED_RUN = """
 import os, sys
 import weblearn_jax
-from weblearn_jax.workflows import memory
+from weblearn_jax.workflows import absorb
 store, out, left = sys.argv[1], sys.argv[2], [int(sys.argv[3])]
 def fsync(_):
     left[0] -= 1
     if not left[0]:
         os.kill(os.getpid(), 9)
-os.fsync, memory._BLOCK_ROWS = fsync, 64
+os.fsync, absorb._BLOCK_ROWS = fsync, 64
 weblearn_jax.train(store, out, text_encoder="none", checkpoint_seconds=0)
 """
 
@@ -206,7 +206,7 @@ def test_killed_runs_resume_to_the_uninterrupted_result(whole, tmp_path, monkeyp
         assert model.read_bytes() == old
         with container.read(checkpoint, "checkpoint") as saved:
             assert saved.description["position"] == position
-    monkeypatch.setattr(memory, "_BLOCK_ROWS", 64)
+    monkeypatch.setattr(absorb, "_BLOCK_ROWS", 64)
     caplog.set_level("INFO", "weblearn_jax")
     train(whole / "store", model)
     assert "Resuming" in caplog.text
@@ -217,7 +217,7 @@ def test_killed_runs_resume_to_the_uninterrupted_result(whole, tmp_path, monkeyp
 def test_a_source_that_changed_since_the_checkpoint_starts_again(
     whole, tmp_path, monkeypatch, caplog
 ):
-    monkeypatch.setattr(memory, "_BLOCK_ROWS", 64)
+    monkeypatch.setattr(absorb, "_BLOCK_ROWS", 64)
     wrong = FEATURES.copy()
     wrong[0, 0], wrong[300] = 99, np.nan  # The run stops at the NaN.
     with pytest.raises(InputError, match="NaN"):

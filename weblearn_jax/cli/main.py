@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from absl.flags import argparse_flags
 
 import weblearn_jax
-from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.errors import InputError, PeerStoppedError
 from weblearn_jax.data.cache import cache_folder
 
 
@@ -27,6 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"weblearn {args.command}: {error}", file=sys.stderr)
         return 2
+    except PeerStoppedError as error:
+        print(f"weblearn {args.command}: {error}", file=sys.stderr, flush=True)
+        os._exit(1)  # On an ordinary exit JAX would wait for the dead process, and then abort.
     except KeyboardInterrupt:
         print(f"weblearn {args.command}: interrupted", file=sys.stderr)
         return 130

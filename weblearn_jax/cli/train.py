@@ -34,11 +34,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how often to save progress (default: 120)",
     )
     add_json_flag(parser)
+    group = parser.add_argument_group("several hosts")
+    group.add_argument("--distributed", action="store_true", help="join a SLURM or TPU cluster")
+    group.add_argument("--coordinator", metavar="HOST:PORT", help="elsewhere: process 0's address")
+    group.add_argument("--process", metavar="I/N", help="elsewhere: this process, counted from 0")
 
 
 def run(args: argparse.Namespace) -> None:
+    from weblearn_jax.workflows import hosts
     from weblearn_jax.workflows.train import train
 
+    if args.distributed or args.coordinator or args.process:
+        hosts.connect(args.coordinator, args.process)
     tagger = train(
         args.source,
         args.out,

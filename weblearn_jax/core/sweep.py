@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
+from jax.sharding import PartitionSpec
 
-from weblearn_jax.core import float64
+from weblearn_jax.core import devices, float64
 from weblearn_jax.core.errors import InputError
 
 Tree = TypeVar("Tree")
@@ -59,7 +60,7 @@ def run(function: Callable[[Any], Tree], settings: Any, *, chunk_size: int | Non
         function: Takes one setting and returns any pytree. Bind data with `functools.partial`:
             other data of the same shapes then reuse the compiled program, unlike a closure's.
         settings: From `grid` or `stack`. Its `validate` method, if it has one, is called first.
-        chunk_size: Settings in memory at once; by default 64 on a CPU and 1,024 elsewhere.
+        chunk_size: Settings in memory at once; by default 64 a CPU and 1,024 an accelerator.
 
     Returns:
         The results as NumPy arrays with a first axis over the settings. Where a result cannot
@@ -130,13 +131,14 @@ def _run_in_chunks(call: _Call, arrays: Any, problems: Any, settings: Any, chunk
     length = _length(settings)
     count = -(-length // chunk_size)
     # Equal chunks share a program; the last repeats its final setting to fill up.
-    rows = np.minimum(np.arange(count * -(-length // count)), length - 1).reshape(count, -1)
+    rows = np.arange(count * devices.filled(-(-length // count)))
+    rows = np.minimum(rows, length - 1).reshape(count, -1)
     chunks = (jax.tree.map(lambda leaf, at=at: np.asarray(leaf)[at], settings) for at in rows)
     results = (_run_chunk(call, arrays, problems, chunk) for chunk in chunks)
 
     axis = 0 if problems is None else 1
     first, varies = next(results)
-    if count == 1:
+    if rows.shape == (1, length):
         return first
     leaves, structure = jax.tree.flatten(first)
     parts = [[leaf] for leaf in leaves]
@@ -177,7 +179,7 @@ def _compiled(call: _Call, arrays: Any, problems: Any, settings: Any) -> tuple[A
             leaves, structure = jax.tree.flatten(call.bind(arrays)(*problem, setting))
             return jax.tree.unflatten(structure, observe(setting, leaves))
 
-        leaves, structure = jax.tree.flatten(jax.vmap(solve)(settings))
+        leaves, structure = jax.tree.flatten(_on_each_device(jax.vmap(solve))(settings))
         kept = [leaf if own else leaf[:1] for leaf, own in zip(leaves, varies, strict=True)]
         return jax.tree.unflatten(structure, kept)
 
@@ -190,6 +192,14 @@ def _compiled(call: _Call, arrays: Any, problems: Any, settings: Any) -> tuple[A
     return results, np.array(varies)
 
 
+def _on_each_device(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Each device takes a share of the settings, and loops on until its own have converged."""
+    mesh, shares = devices.local_mesh(), PartitionSpec(devices.AXIS)
+    if mesh.size == 1:
+        return function
+    return jax.shard_map(function, mesh=mesh, in_specs=shares, out_specs=shares, check_vma=False)
+
+
 def _length(tree: Any) -> int:
     return len(jax.tree.leaves(tree)[0])
 
@@ -199,4 +209,4 @@ def _shapes(tree: Any) -> tuple[Any, list[tuple[int, ...]]]:
 
 
 def _default_chunk_size() -> int:
-    return 64 if jax.default_backend() == "cpu" else 1024
+    return (64 if jax.default_backend() == "cpu" else 1024) * jax.local_device_count()

@@ -9,9 +9,9 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Float, UInt8
 
+from weblearn_jax.core.devices import replicated, split_rows
 from weblearn_jax.encoders.ahead import map_ahead, usable_cores
 from weblearn_jax.encoders.image_model import ImageModel
 from weblearn_jax.encoders.preprocess import Crop
@@ -90,14 +90,12 @@ class ImageEncoder:
         )
         self._pool = Pool(epsilon)
 
-        mesh = Mesh(np.array(devices), "photos")
-        self._by_photo = NamedSharding(mesh, PartitionSpec("photos"))
         params = {
             "patches": _patch_params(tensors, preprocessing.crop_side // patch),
             "layers": layers,
             "pool": {"norm": tensors.norm("layernorm")},
         }
-        self._params = jax.device_put(params, NamedSharding(mesh, PartitionSpec()))
+        self._params = jax.device_put(params, replicated())
 
     def features(self, crops: Iterable[Crop]) -> Iterator[Float[np.ndarray, "batch features"]]:
         """The crops' features in order, a batch at a time."""
@@ -109,7 +107,7 @@ class ImageEncoder:
 
     def _encode(self, crops: list[Crop]) -> np.ndarray:
         padded = np.stack(crops + crops[:1] * (self._batch_size - len(crops)))
-        pixels = jax.device_put(padded, self._by_photo)
+        pixels = split_rows(padded)
         tokens = apply(self._patches, self._params["patches"], pixels)
         tokens = apply_layers(self._layer, self._params["layers"], tokens)
         return np.asarray(apply(self._pool, self._params["pool"], tokens))[: len(crops)]

@@ -50,6 +50,7 @@ def init(
     rank: int,
     batch_size: int = 256,
     keep_sums: bool = False,
+    feature_prior: float | None = None,
 ) -> State:
     """Step 1 of Algorithm 1.
 
@@ -64,16 +65,25 @@ def init(
       rank: r.
       batch_size: Each row of a later batch weighs 1 / batch_size, whatever that batch's size.
       keep_sums: Also keep X'X and Y'X, for `consolidate`.
+      feature_prior: Starts B at this times I, whatever alpha and beta are, by setting the ridge to
+        match. A sweep then holds one B^-1 and updates it once for all its settings.
     """
     sizes = {"num_features": num_features, "num_words": num_words, "rank": rank}
     require_positive(**sizes, batch_size=batch_size, alpha=hyper.alpha, beta=hyper.beta)
-    state = _random_state(key, hyper, batch_size, **sizes)
+    require_positive(feature_prior=feature_prior)
+    state = _random_state(key, hyper, batch_size, feature_prior, **sizes)
     return state._replace(sums=empty_sums(num_features, num_words)) if keep_sums else state
 
 
 @functools.partial(jax.jit, static_argnames=("num_features", "num_words", "rank"))
 def _random_state(
-    key: Array, hyper: Hyper, batch_size: int, num_features: int, num_words: int, rank: int
+    key: Array,
+    hyper: Hyper,
+    batch_size: int,
+    feature_prior: ArrayLike | None,
+    num_features: int,
+    num_words: int,
+    rank: int,
 ) -> State:
     hyper = in_float32(hyper)
     projection_key, embedding_key = jax.random.split(key)
@@ -82,7 +92,11 @@ def _random_state(
     projection *= 0.01 / rank**0.5
     # Entries of variance 1 / m make U'U about I. Larger ones cost points of mAP.
     embeddings = jax.random.normal(embedding_key, (num_words, rank), jnp.float32) / num_words**0.5
-    feature_prior = hyper.beta / hyper.alpha + hyper.ridge / batch_size
+    if feature_prior is None:
+        feature_prior = hyper.beta / hyper.alpha + hyper.ridge / batch_size
+    else:
+        feature_prior = jnp.asarray(feature_prior, jnp.float32)
+        hyper = hyper._replace(ridge=batch_size * (feature_prior - hyper.beta / hyper.alpha))
     return State(
         hyper=hyper,
         batch_size=jnp.asarray(batch_size, jnp.float32),

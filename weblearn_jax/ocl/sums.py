@@ -21,6 +21,12 @@ class Sums(NamedTuple):
     features: Float[Array, "d"]  # X'1
     photos: Int[Array, ""]  # Those with features or words; padding does not count.
 
+    def of_first(self, num_words: int) -> "Sums":
+        """The sums for only so many words."""
+        return self._replace(
+            word_features=self.word_features[:num_words], word_counts=self.word_counts[:num_words]
+        )
+
 
 def empty_sums(num_features: int, num_words: int) -> Sums:
     return Sums(

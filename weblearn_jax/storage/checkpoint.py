@@ -23,7 +23,8 @@ class Checkpoint:
     """A file beside the model being trained, which holds the state of the pass so far."""
 
     def __init__(self, out: Path | None, seconds: float) -> None:
-        self._path = None if out is None else out.with_name(f".{out.name}.checkpoint")
+        process = f".{jax.process_index()}" if jax.process_count() > 1 else ""
+        self._path = None if out is None else out.with_name(f".{out.name}{process}.checkpoint")
         self._seconds = seconds
 
     def fold(

@@ -16,7 +16,7 @@ from weblearn_jax.core.vectors import unit_rows
 
 STRENGTH = 1.5
 _LENDERS = 32
-_BLOCK_WORDS = 1024
+_BLOCK_COSINES = 2**24
 
 
 class Loans(NamedTuple):
@@ -51,7 +51,7 @@ def loans(
         return jax.lax.top_k(cosines, min(_LENDERS, len(lenders)))
 
     queries = unit_rows(borrowers - centre), jnp.asarray(own_ids)
-    cosines, ids = jax.lax.map(nearest, queries, batch_size=_BLOCK_WORDS)
+    cosines, ids = jax.lax.map(nearest, queries, batch_size=1 + _BLOCK_COSINES // len(lenders))
     rarity = jax.lax.rsqrt(jnp.maximum(jnp.asarray(counts, jnp.float32), 1))
     return Loans(ids, STRENGTH * jnp.maximum(cosines, 0) ** 3 * rarity[ids])
 

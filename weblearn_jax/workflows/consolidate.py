@@ -5,7 +5,6 @@ import logging
 import jax
 import numpy as np
 
-from weblearn_jax import ocl
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.features import EncoderSpec
 from weblearn_jax.encoders.weights import WEIGHTS, Pretrained
@@ -88,12 +87,7 @@ def solve(
 ) -> tuple[held_out.Fit, float]:
     """The fit of the known words, and of the rarer ones that have vectors, with its ridge."""
     key, size = jax.random.key(seed), known if vectors is None else len(vectors)
-    sums: ocl.Sums = jax.device_put(
-        memory.sums._replace(
-            word_features=memory.sums.word_features[:size],
-            word_counts=memory.sums.word_counts[:size],
-        )
-    )
+    sums = jax.device_put(memory.sums.of_first(size))
     ridge = float(ridge or choose_ridge(key, sums))
     fit = held_out.fit(key, sums, ridge, known=known, rank=rank)
     return fit if vectors is None else held_out.with_prior(fit, vectors, sums.word_counts), ridge

@@ -1,27 +1,18 @@
-"""Building and joining memories: the sums, keys and sample from which a model is solved."""
+"""Joining memories: the sums, keys and sample from which a model is solved."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import jax
 import numpy as np
 
 from weblearn_jax import ocl
-from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Batch
-from weblearn_jax.core.vectors import unit_rows
-from weblearn_jax.storage.checkpoint import Checkpoint
 from weblearn_jax.storage.tagger import Memory
-from weblearn_jax.workflows.inputs import table_of
-from weblearn_jax.workflows.training_set import TrainingSet, by_frequency
+from weblearn_jax.workflows.training_set import by_frequency
 
 SAMPLE_PHOTOS = 8192
 SAMPLE_WORDS = 128  # Of each photo in the sample, the commonest.
 WAITING_BYTES = 2**28  # Of sums for words below the minimum count.
 WAITING_WORDS = 2**16
-_BLOCK_ROWS = 4096
-
-_log = logging.getLogger(__name__)
 
 
 def worth_tracking(
@@ -30,36 +21,6 @@ def worth_tracking(
     """The positions of the vocabulary, then of as many rarer words as the bound allows."""
     waiting = min(WAITING_WORDS, WAITING_BYTES // (4 * num_features))
     return by_frequency(words, counts)[: np.count_nonzero(counts >= min_count) + waiting]
-
-
-def absorb(data: TrainingSet, seen: np.ndarray, checkpoint: Checkpoint) -> Memory:
-    """One pass over the photos, leaving out those whose keys are among the sorted `seen`."""
-    table, words = table_of(data.source), data.lists.words
-    keys: list[np.ndarray] = []
-
-    def unseen_batches() -> Iterator[tuple[Batch, np.ndarray]]:
-        keys.clear()
-        for batch, block_keys in data.batches(_BLOCK_ROWS):
-            keys.append(block_keys)
-            repeats = find(seen, block_keys) >= 0
-            yield _without(batch, repeats), block_keys[~repeats]
-
-    sums = checkpoint.fold(
-        _add, lambda: ocl.empty_sums(table.shape[1], len(words)), unseen_batches, "\n".join(words)
-    )
-    all_keys = np.concatenate(keys)
-    fresh = np.flatnonzero(find(seen, all_keys) < 0)
-    if not len(fresh):
-        raise InputError(
-            f"The model has already learned all {len(all_keys):,} photos of {data.source.path}, "
-            "so it is left as it is."
-        )
-    if len(fresh) < len(all_keys):
-        _log.warning("Left out %s photos already learned.", f"{len(all_keys) - len(fresh):,}")
-    fresh = fresh[np.argsort(all_keys[fresh], kind="stable")]
-    drawn = fresh[:SAMPLE_PHOTOS]
-    sample = Batch(np.asarray(_half_unit_rows(table[drawn])), data.lists.padded(drawn))  # type: ignore[arg-type]
-    return Memory(words, jax.device_get(sums), all_keys[fresh], sample)
 
 
 def join(memories: Sequence[Memory], min_count: int) -> Memory:
@@ -116,21 +77,3 @@ def _joined_sample(memories: Sequence[Memory], new_ids: Sequence[np.ndarray]) ->
     longest = np.clip((ordered >= 0).sum(1).max(), 1, SAMPLE_WORDS)
     features = np.concatenate([memory.sample.features for memory in memories])
     return Batch(features[drawn], np.ascontiguousarray(ordered[:, :longest]))  # type: ignore[arg-type]
-
-
-def _without(batch: Batch, repeats: np.ndarray) -> Batch:
-    if not repeats.any():
-        return batch
-    features, words = np.array(batch.features), np.array(batch.words)
-    features[: len(repeats)][repeats], words[: len(repeats)][repeats] = 0, -1
-    return Batch(features, words)  # type: ignore[arg-type]
-
-
-@jax.jit(donate_argnums=0)
-def _add(sums: ocl.Sums, batch: Batch) -> ocl.Sums:
-    return ocl.accumulate(sums, Batch(unit_rows(batch.features), batch.words))
-
-
-@jax.jit
-def _half_unit_rows(features: np.ndarray) -> jax.Array:
-    return unit_rows(features).astype(np.float16)

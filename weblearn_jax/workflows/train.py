@@ -17,7 +17,8 @@ from weblearn_jax.data.source import Source
 from weblearn_jax.data.vocabulary import read_words
 from weblearn_jax.storage.checkpoint import Checkpoint
 from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, load, save
-from weblearn_jax.workflows import memory, methods, word_baselines
+from weblearn_jax.workflows import hosts, memory, methods
+from weblearn_jax.workflows.absorb import absorb
 from weblearn_jax.workflows.consolidate import consolidate, open_text_encoder
 from weblearn_jax.workflows.features import with_features
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, table_of
@@ -80,6 +81,8 @@ def train(
     )
     checkpoint = Checkpoint(None if out is None else Path(out), checkpoint_seconds)
     photos = opened(source, options)
+    if jax.process_count() > 1 and (photos.features is None or method != DEFAULT_METHOD):
+        raise InputError("Several processes can train only the default method, on a feature store.")
     if photos.features is None and not earlier:  # Embedding is slow, so look at the text first.
         lists = read_words(photos)
         require_vocabulary(photos.path, lists.words, lists.counts, settings.min_count)
@@ -87,8 +90,9 @@ def train(
         tagger = _by_sums(photos, encoder, earlier, settings, checkpoint)
     else:
         tagger = _by_method(method, with_features(photos, encoder), settings, checkpoint)
-    if out is not None:
-        save(tagger, out)
+    with hosts.together():
+        if out is not None and jax.process_index() == 0:
+            save(tagger, out)
     checkpoint.discard()
     return tagger
 
@@ -127,12 +131,14 @@ def _by_sums(
     # The source's own words come first among the totals.
     data = TrainingSet(source, lists.within([words[i] for i in tracked if i < len(lists.words)]))
     seen = memories[0].keys if memories else np.empty(0, np.uint64)
-    joined = memory.join([*memories, memory.absorb(data, seen, checkpoint)], settings.min_count)
+    joined = memory.join([*memories, absorb(data, seen, checkpoint)], settings.min_count)
     spec = (earlier and earlier.encoder) or source.encoder
     return consolidate(joined, settings, spec, text_encoder)
 
 
 def _by_method(method: str, source: Source, settings: Settings, checkpoint: Checkpoint) -> Tagger:
+    from weblearn_jax.workflows import word_baselines  # The default method need not wait for it.
+
     lists, table = read_words(source), table_of(source)
     counts = lists.counts
     require_vocabulary(source.path, lists.words, counts, settings.min_count)

@@ -1,0 +1,42 @@
+"""Measuring a whole command from outside."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from typing import NamedTuple
+
+import psutil
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float  # The peak of resident memory, less the pages of mapped files.
+
+
+def run_command(arguments, cache, cold=False):
+    """Runs `weblearn`. A cold run has no compiled code, word vectors or features in its cache."""
+    if cold:
+        shutil.rmtree(cache, ignore_errors=True)
+    return run_python(["-m", "weblearn_jax", *arguments], WEBLEARN_CACHE=str(cache))
+
+
+def run_python(arguments, **environment):
+    began, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as errors:
+        command = [sys.executable, *map(str, arguments)]
+        process = psutil.Popen(
+            command, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=errors
+        )
+        while process.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                memory = process.memory_info()
+                peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+            time.sleep(0.02)
+        if process.returncode:
+            errors.seek(0)
+            raise RuntimeError(f"{command} failed:\n{errors.read()}")
+    return Cost(time.perf_counter() - began, peak / 1e9)

@@ -1,0 +1,102 @@
+"""JAX fixes its devices and processes at start-up, so these run in processes of their own."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import weblearn_jax
+from tests import stores
+
+ITEMS, FEATURES = stores.draw(401)
+ITEMS[0]["captions"][0] += " kite"  # Neither the photos nor the words divide evenly.
+
+# The command, in small blocks. With DIE_AT set, it is killed as it writes that many checkpoints.
+COMMAND = """
+import os, sys
+from weblearn_jax.cli.main import main
+from weblearn_jax.workflows import absorb
+left = [int(os.environ.get("DIE_AT", -1))]
+def fsync(_):
+    left[0] -= 1
+    if not left[0]:
+        os.kill(os.getpid(), 9)
+os.fsync, absorb._BLOCK_ROWS = fsync, 64
+sys.exit(main(sys.argv[1:]))
+"""
+
+SWEEP = """
+import functools
+import numpy as np
+from weblearn_jax import mil, sweep
+random = np.random.default_rng(0)
+positives, negatives = random.normal(1, 1, (20, 5)), random.normal(0, 1, (20, 5))
+problem = mil.problem(positives, negatives, random.random((20, 3)), bag_size=4)
+grid = sweep.grid(mil.Hyper(), c1=[0.1, 1.0, 10.0], gamma=[1.0, 10.0])
+models, infos = sweep.run(functools.partial(mil.smil_pi, problem), grid)
+assert infos.converged.shape == (6,) and infos.converged.all()
+products = sweep.run(lambda hyper: hyper.c1 * hyper.gamma, grid)
+np.testing.assert_allclose(products, [0.1, 1, 1, 10, 10, 100])
+"""
+
+
+def launch(script, *arguments, **environment):
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    environment = os.environ | {"JAX_PLATFORMS": "cpu"} | environment
+    return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+
+
+def finish(*processes):
+    try:
+        return [(p.communicate(timeout=200)[1], p.returncode) for p in processes]
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def train(store, out, *flags, **environment):
+    flags = "--text_encoder", "none", "--checkpoint_seconds", 0, *flags
+    return launch(COMMAND, "train", store, "--out", out, *flags, **environment)
+
+
+def train_in_two(store, out, **second_environment):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        flags = "--coordinator", f"127.0.0.1:{free.getsockname()[1]}", "--process"
+    first = train(store, out, *flags, "0/2")
+    return finish(first, train(store, out, *flags, "1/2", **second_environment))
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return stores.write(tmp_path_factory.mktemp("store"), ITEMS, FEATURES)
+
+
+def assert_equals_one_device(path, store):
+    ours, alone = weblearn_jax.load(path), weblearn_jax.train(store, text_encoder="none")
+    np.testing.assert_array_equal(ours.memory.keys, alone.memory.keys)
+    scores = [weblearn_jax.score(model, store).scores for model in (ours, alone)]
+    np.testing.assert_allclose(*scores, atol=1e-3)
+
+
+def test_four_devices_give_the_same_model(store, tmp_path):
+    [(errors, status)] = finish(train(store, tmp_path / "model", JAX_NUM_CPU_DEVICES="4"))
+    assert status == 0, errors
+    assert_equals_one_device(tmp_path / "model", store)
+
+
+def test_a_sweep_over_four_devices_solves_every_setting_in_order():
+    [(errors, status)] = finish(launch(SWEEP, JAX_NUM_CPU_DEVICES="4"))
+    assert status == 0, errors
+
+
+def test_two_processes_stop_together_and_resume_to_the_same_model(store, tmp_path):
+    (errors, status), (_, killed) = train_in_two(store, tmp_path / "model", DIE_AT="3")
+    assert (killed, status) == (-9, 1), errors
+    assert "Another process of this run has stopped" in errors
+    assert not (tmp_path / "model").exists()
+    for errors, status in train_in_two(store, tmp_path / "model"):
+        assert (status, "Resuming" in errors) == (0, True), errors
+    assert_equals_one_device(tmp_path / "model", store)

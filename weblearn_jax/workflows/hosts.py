@@ -1,0 +1,89 @@
+"""Sharing a pass among the processes of a `jax.distributed` run. With one, this does nothing."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import TypeVar
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from weblearn_jax.core.errors import InputError, PeerStoppedError
+
+Tree = TypeVar("Tree")
+
+
+def connect(coordinator: str | None, process: str | None) -> None:
+    """Joins a run, before any other use of JAX. On SLURM and Cloud TPU both may be None."""
+    place = re.fullmatch(r"(\d+)/(\d+)", process or "")
+    if (coordinator or process) and not (coordinator and place and int(place[1]) < int(place[2])):
+        raise InputError("Give both --coordinator HOST:PORT and --process I/N, with I from 0.")
+    try:
+        jax.distributed.initialize(
+            coordinator,
+            num_processes=int(place[2]) if place else None,
+            process_id=int(place[1]) if place else None,
+            cluster_detection_method="deactivate" if place else None,
+            coordinator_bind_address=coordinator,  # By default it would listen on every interface.
+        )
+    except ValueError as error:
+        raise InputError(
+            f"No cluster was found ({error}) Give --coordinator and --process."
+        ) from None
+
+
+def own_rows(count: int) -> np.ndarray:
+    """This process's share: one run of rows, so that it reads one stretch of the store."""
+    if count < jax.process_count():
+        raise InputError(f"{count} photos cannot be shared among {jax.process_count()} processes.")
+    return np.array_split(np.arange(count), jax.process_count())[jax.process_index()]
+
+
+def total(tree: Tree) -> Tree:
+    """The sum over the processes of each NumPy array, given to all of them."""
+    if jax.process_count() == 1:
+        return tree
+    one_each = {device.process_index: device for device in jax.devices()}
+    mesh = Mesh(np.array([one_each[index] for index in sorted(one_each)]), "hosts")
+    by_host = NamedSharding(mesh, PartitionSpec("hosts"))
+    add = jax.jit(_add_rows, out_shardings=NamedSharding(mesh, PartitionSpec()))
+
+    def summed(array: np.ndarray) -> np.ndarray:
+        stacked = jax.make_array_from_process_local_data(by_host, np.asarray(array)[None])
+        return np.asarray(add(stacked).addressable_data(0))
+
+    try:
+        return jax.tree.map(summed, tree)
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        raise PeerStoppedError(_stopped(f" ({error})")) from error
+
+
+def require_same(fingerprint: int) -> None:
+    """Refuses a run whose processes were given different sources or settings."""
+    ours = np.zeros(jax.process_count(), np.uint32)
+    ours[jax.process_index()] = fingerprint
+    if (total(ours) != fingerprint).any():
+        raise InputError(
+            "The processes of this run read different photos, or with different flags."
+        )
+
+
+@contextlib.contextmanager
+def together() -> Iterator[None]:
+    """A step that every process finishes, or else every process fails."""
+    try:
+        yield
+    except (InputError, OSError):
+        total(np.int32(1))
+        raise
+    if total(np.int32(0)):
+        raise PeerStoppedError(_stopped(", and its own output says why"))
+
+
+def _stopped(cause: str) -> str:
+    return f"Another process of this run has stopped{cause}. Start them all again to resume."
+
+
+def _add_rows(stacked: jax.Array) -> jax.Array:
+    return stacked.sum(0, stacked.dtype)
