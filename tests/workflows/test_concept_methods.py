@@ -3,10 +3,12 @@
 import pytest
 
 from tests import stores
+from tests.quick_compilation import quick_compilation  # noqa: F401
 from weblearn_jax.storage.tagger import load
 from weblearn_jax.workflows import methods
 
 CASES = [(name, None) for name in methods.of("concepts")]
+CASES += [("smil_pi" if name == "sa" else "svm", name) for name in methods.of("adapt")]
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,6 @@ def test_a_method_learns_saves_and_is_evaluated(weblearn, folder, tmp_path, name
         flags += ["--target", folder / "test"]
     trained = weblearn("concepts", folder / "train", "--words=dog,snow", "--out", out, *flags)
     assert [record["word"] for record in trained.records] == ["dog", "snow"]
-    assert load(out).method == name
+    assert (load(out).method, load(out).settings["adapt"]) == (name, adapter)
     [measured] = weblearn("evaluate", out, folder / "test", "--json").records
-    print(name, adapter, measured["map"])
     assert measured["map"] > 0.7  # Chance is 0.25.

@@ -93,6 +93,9 @@ def test_a_problem_that_does_not_converge_stops_the_command(weblearn, store, tmp
         ({"words": " ,"}, "list of words is empty"),
         ({"method": "smil_pi_da"}, "give --target"),
         ({"method": "smil", "target": "anywhere"}, "cannot use a target"),
+        ({"adapt": "sa"}, "sa adapts .* give --target"),
+        ({"adapt": "sa", "method": "kcca", "target": "anywhere"}, "before svm or smil_pi"),
+        ({"adapt": "magic", "target": "anywhere"}, "no adapter 'magic'. Choose from sa"),
         ({"method": "magic"}, "Choose from smil_pi"),
     ],
 )

@@ -17,6 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{methods.describe('concepts')} (default: smil_pi, or smil_pi_da with a target)",
     )
     parser.add_argument(
+        "--adapt",
+        metavar="NAME",
+        help=f"adapt to the target before svm or smil_pi. {methods.describe('adapt')}",
+    )
+    parser.add_argument(
         "--target", metavar="SOURCE", help="photos like those you will score; no captions needed"
     )
     parser.add_argument("--target_split", metavar="NAME", help="keep only this split of the target")
@@ -38,6 +43,7 @@ def run(args: argparse.Namespace) -> None:
         args.words,
         args.out,
         method=args.method,
+        adapt=args.adapt,
         target=args.target,
         target_split=args.target_split,
         paper=args.paper,

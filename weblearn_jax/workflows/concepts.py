@@ -9,6 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from weblearn_jax import mil
+from weblearn_jax.baselines.adaptation import train_adapted
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.options import ReadOptions
@@ -23,6 +24,7 @@ from weblearn_jax.workflows.relevance import find_concepts
 
 _SAMPLE = 1024  # Photos that stand for a whole source, where only a mean over it is needed.
 _BLOCK = 256
+_AFTER_AN_ADAPTER = ("svm", "smil_pi")
 
 
 def concepts(
@@ -31,6 +33,7 @@ def concepts(
     out: str | os.PathLike | None = None,
     *,
     method: str | None = None,
+    adapt: str | None = None,
     target: SourceLike | None = None,
     target_split: str | None = None,
     paper: bool = False,
@@ -45,6 +48,7 @@ def concepts(
         words: A list, or one string with commas.
         out: Where to save the model, if anywhere.
         method: A name in `workflows.methods`; smil_pi by default, or smil_pi_da with a target.
+        adapt: An adapter to put before svm or smil_pi, which is then the default. Needs a target.
         target: Photos like those that will be scored. Their captions are not used.
         target_split: Keeps only this split of the target.
         paper: Follows the paper's protocol and fixed settings instead of tuning.
@@ -52,8 +56,9 @@ def concepts(
         seed: Of the draw of irrelevant photos.
         **options: How to read the source.
     """
-    method = method or ("smil_pi" if target is None else "smil_pi_da")
-    learner = _learner(method, target is not None)
+    method = method or ("smil_pi" if target is None or adapt else "smil_pi_da")
+    adapter = methods.find("adapt", adapt).load() if adapt else None
+    learner = _learner(method, adapt, target is not None)
     wanted = listed(words)
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
@@ -73,13 +78,14 @@ def concepts(
     texts = _texts(source, found, recipe.max_relevant)
     photos = mil.Photos(functools.partial(_unit_features, source), texts.__getitem__)
     with tqdm(total=len(found), unit="word", disable=None) as progress:
-        predictor, outcomes = mil.train_concepts(
+        predictor, outcomes = train_adapted(
             photos,
             found,
             learner,
             None if paper else recipe,
             target_features,
             progress.update,
+            adapter,
         )
 
     tagger = Tagger(
@@ -90,21 +96,31 @@ def concepts(
         mean_feature=_sample(source).mean(0),
         encoder=source.encoder,
         predictor=predictor,
-        settings={"paper": paper, "seed": seed, "words": [each._asdict() for each in outcomes]},
+        settings={
+            "adapt": adapt,
+            "paper": paper,
+            "seed": seed,
+            "words": [each._asdict() for each in outcomes],
+        },
     )
     if out is not None:
         save(tagger, out)
     return tagger
 
 
-def _learner(name: str, has_target: bool) -> mil.Method:
-    """The method, checked against the target or the lack of one."""
+def _learner(name: str, adapt: str | None, has_target: bool) -> mil.Method:
+    """The method, checked against the adapter and the target, or the lack of them."""
     learner = methods.find("concepts", name).load()
-    if learner.adapts and not has_target:
-        raise InputError(f"{name} adapts to photos like those you will score: give --target.")
-    if has_target and not learner.adapts:
+    if adapt and name not in _AFTER_AN_ADAPTER:
+        raise InputError(f"--adapt goes before {' or '.join(_AFTER_AN_ADAPTER)}, not {name}.")
+    if (adapt or learner.adapts) and not has_target:
+        raise InputError(
+            f"{adapt or name} adapts to photos like those you will score: give --target."
+        )
+    if has_target and not (adapt or learner.adapts):
         adapting = ", ".join(m.name for m in methods.of("concepts").values() if m.load().adapts)
-        raise InputError(f"{name} cannot use a target. Drop --target, or choose from {adapting}.")
+        fix = "Add --adapt, drop" if name in _AFTER_AN_ADAPTER else "Drop"
+        raise InputError(f"{name} cannot use a target. {fix} --target, or choose from {adapting}.")
     return learner
 
 

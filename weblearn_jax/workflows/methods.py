@@ -11,12 +11,13 @@ from weblearn_jax.core.errors import InputError
 
 class Method(NamedTuple):
     name: str
-    command: str
+    command: str  # Or "adapt", for what `concepts --adapt` puts in front of a method.
     summary: str
-    place: str  # "module:attribute", within the package.
+    place: str  # "module:attribute", within the package: the method, or a dict that names it.
 
     def load(self) -> Any:
-        return pkgutil.resolve_name(f"weblearn_jax.{self.place}")
+        found = pkgutil.resolve_name(f"weblearn_jax.{self.place}")
+        return found[self.name] if isinstance(found, dict) else found
 
 
 def _words(name: str, summary: str) -> Method:
@@ -24,9 +25,14 @@ def _words(name: str, summary: str) -> Method:
     return Method(name, "train", summary, f"baselines.words.{name}:learner")
 
 
-def _concepts(name: str, summary: str, package: str = "privileged") -> Method:
+def _concepts(name: str, summary: str) -> Method:
     """The `mil.Method` called `METHOD` in the module of the same name."""
-    return Method(name, "concepts", summary, f"baselines.{package}.{name}:METHOD")
+    return Method(name, "concepts", summary, f"baselines.privileged.{name}:METHOD")
+
+
+def _adapter(name: str, summary: str) -> Method:
+    """An entry of `adaptation.ADAPTERS`."""
+    return Method(name, "adapt", summary, "baselines.adaptation:ADAPTERS")
 
 
 # The first method of a command is its default.
@@ -54,6 +60,14 @@ METHODS = (
     _concepts("miml", "an SVM on photos and multi-instance multi-label scores"),
     _concepts("kcca", "an SVM on the directions that correlate with the text"),
     _concepts("svm_2k", "SVMs on photos and on text, made to agree"),
+    Method("dasvm", "concepts", "an SVM that labels the target", "baselines.adaptation:DASVM"),
+    Method("stm", "concepts", "an SVM weighted towards the target", "baselines.adaptation:STM"),
+    _adapter("sa", "subspace alignment"),
+    _adapter("tca", "transfer component analysis"),
+    _adapter("dip", "domain-invariant projection"),
+    _adapter("gfk", "the geodesic flow kernel"),
+    _adapter("sgf", "sampling the geodesic flow"),
+    _adapter("kmm", "kernel mean matching"),
 )
 
 
@@ -64,7 +78,8 @@ def of(command: str) -> dict[str, Method]:
 def find(command: str, name: str) -> Method:
     methods = of(command)
     if name not in methods:
-        raise InputError(f"There is no method {name!r}. Choose from {', '.join(methods)}.")
+        kind = "adapter" if command == "adapt" else "method"
+        raise InputError(f"There is no {kind} {name!r}. Choose from {', '.join(methods)}.")
     return methods[name]
 
 
