@@ -1,0 +1,48 @@
+"""OCL, Table 1: the time that each method takes over one batch.
+
+python -m experiments.ocl_table1 --flagfile=experiments/paper/ocl_table1.flags
+"""
+
+from collections.abc import Iterator
+
+from experiments.shared import figures, harness, tables, word_task
+from weblearn_jax import InputError
+from weblearn_jax.baselines import words
+from weblearn_jax.data import synthetic
+
+SYNTHETIC = harness.numbers("synthetic", "", "Photos, features and words to make up instead.", int)
+
+_MOST_BATCHES = 20
+
+
+def _setup() -> tuple[words.Setup, str]:
+    if not (sizes := SYNTHETIC()):
+        task = word_task.Task(epochs=1)
+        return task.setup, task.data.checksum()
+    if len(sizes) != 3 or not all(sizes):
+        raise InputError("--synthetic takes three sizes above 0: photos, features and words.")
+    choices = word_task.choices() | {"epochs": 1}
+    return words.from_arrays(*synthetic.arrays(*sizes), num_words=sizes[2], **choices), "synthetic"
+
+
+def main() -> None:
+    names, (setup, checksum) = word_task.method_names(), _setup()
+    if setup.steps_per_epoch < 2:
+        raise InputError("The first batch compiles, so timing takes two. Lower --batch_size.")
+    run = harness.Run.start("ocl_table1", checksum)
+    size = f"{setup.num_features:,} features, {setup.num_words:,} words"
+
+    def time_batches(method: str, seed: int) -> Iterator[tables.Row]:
+        # Only updates are timed, so the solve that some methods end with is skipped.
+        learner = word_task.make_learner(method, setup)._replace(model=lambda state: None)
+        share = min(1, _MOST_BATCHES / setup.steps_per_epoch)
+        [last] = words.snapshots(setup._replace(seed=seed), learner, [share])
+        yield {"set": size, "value": 1000 * last.seconds_per_batch}
+
+    rows = run.measure(time_batches, method=names)
+    table = tables.pivot(f"Milliseconds for a batch of {setup.batch_size}", rows, "method", "set")
+    run.finish(rows, figures.bars(rows, "milliseconds a batch"), table)
+
+
+if __name__ == "__main__":
+    harness.launch(main)

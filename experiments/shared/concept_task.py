@@ -1,0 +1,165 @@
+"""The sMIL-PI paper's task: a classifier for each of a few words, from noisy hits and text."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from absl import flags
+
+from experiments.shared import data, harness, tables
+from weblearn_jax import InputError, metrics, mil, sweep
+from weblearn_jax.baselines import adaptation
+from weblearn_jax.core import kernels
+from weblearn_jax.data.text import item_words, normalise
+from weblearn_jax.mil import recipes
+from weblearn_jax.workflows import methods
+from weblearn_jax.workflows.relevance import find_concepts
+
+WORDS = flags.DEFINE_list("words", "", "The concepts; by default the commonest that a test has.")
+NUM_WORDS = flags.DEFINE_integer("num_words", 10, "The most concepts, by default.", 1)
+PRICE_FACTORS = harness.numbers("price_factors", "1", "Sweeps each method's C, C1 and C2 at once.")
+_AXES = {
+    name: harness.numbers(name, "", "Values to sweep, for each method that has this setting.")
+    for name in ("c1", "c2", "gamma", "sigma", "c3", "lam")
+}
+
+_PRICES = ("c", "c1", "c2")
+_SAMPLE = 1024
+
+
+class Learner(NamedTuple):
+    method: mil.Method
+    adapter: adaptation.Adapter | None
+
+    @classmethod
+    def named(cls, name: str) -> "Learner":
+        """A method of the registry, as in `svm`, or one behind an adapter, as in `gfk+svm`."""
+        adapter, _, method = name.rpartition("+")
+        first = methods.find("adapt", adapter).load() if adapter else None
+        return cls(methods.find("concepts", method).load(), first)
+
+
+def method_names(default: Sequence[str]) -> list[str]:
+    names = list(harness.METHODS.value or default)
+    for name in names:
+        Learner.named(name)  # So that a mistyped one fails before any work.
+    return names
+
+
+def listed_axes(hyper: Any) -> dict[str, list[float]]:
+    return {name: read() for name, read in _AXES.items() if read() and name in hyper._fields}
+
+
+def listed_settings(published: Any) -> list[Any]:
+    """Every combination of the flags' lists, about a method's published setting."""
+    if not PRICE_FACTORS():
+        raise InputError("--price_factors needs at least one value.")
+    grid = sweep.grid(published, **listed_axes(published))
+    prices = [name for name in _PRICES if name in published._fields]
+    return [
+        setting._replace(**{name: factor * getattr(setting, name) for name in prices})
+        for setting in (sweep.pick(grid, index) for index in range(len(grid[0])))
+        for factor in PRICE_FACTORS()
+    ]
+
+
+def mean_precision(scores: np.ndarray, exam: data.Exam, top: int | None = None) -> float:
+    """mAP in per cent, over all the photos or each word's `top`."""
+    if top:
+        return 100 * float(metrics.average_precision_at(scores, exam.truth, top).mean())
+    return 100 * float(metrics.average_precision(scores, exam.truth).mean())
+
+
+class Task:
+    """The paper's protocol: one draw of bags for each word, in which every row weighs the same."""
+
+    def __init__(self) -> None:
+        self.data = data.load()
+        self._texts = [item_words(item) for item in self.data.train.items]
+        self._photos = mil.Photos(self.data.train.features.__getitem__, self._texts.__getitem__)
+        self.own_test = self.data.tests[0]
+        self.other_domains = self.data.tests[1:] or [self.own_test]
+
+    def words_for(self, test: data.Photos) -> list[str]:
+        wanted = list(dict.fromkeys(map(normalise, WORDS.value)))
+        candidates = wanted or list(data.common_words(self.data.train))
+        found = [candidates[index] for index in data.exam(test, candidates).words]
+        if missing := [word for word in wanted if word not in found]:
+            raise InputError(
+                f"{test.name} has too few photos of {missing}. Lower --min_test_count."
+            )
+        return wanted or found[: NUM_WORDS.value]
+
+    def compare(
+        self, name: str, seed: int, test: data.Photos, top: int | None = None
+    ) -> tables.Row:
+        """A method's mAP on `test`, at the listed setting that --choose_on picks."""
+        learner, words = Learner.named(name), self.words_for(test)
+        settings, exam = listed_settings(learner.method.published), data.exam(test, words)
+        validates = len(settings) > 1 and harness.CHOOSE_ON.value == "validation"
+        exams = [exam, data.exam(self.data.validation, words)] if validates else [exam]
+        results = [
+            [mean_precision(*pair, top) for pair in zip(scores, exams, strict=True)]
+            for scores in self.scores(learner, settings, words, seed, exams)
+        ]
+        best = int(np.argmax([result[-1] for result in results]))
+        return {"set": exam.name, "value": results[best][0], **settings[best]._asdict()}
+
+    def scores(
+        self,
+        learner: Learner,
+        settings: list[Any],
+        words: list[str],
+        seed: int,
+        exams: list[data.Exam],
+    ) -> Iterator[list[np.ndarray]]:
+        """For each setting, each exam's scores. Methods that adapt see the first exam's photos."""
+        (method, adapter), photos = learner, exams[0].features
+        concepts = find_concepts(self._texts, words, seed, data.SOURCE.value)
+        sample = np.linspace(0, len(photos) - 1, min(len(photos), _SAMPLE)).astype(int)
+        target = photos[sample] if adapter or method.adapts else None
+        if settings[1:] and not adapter and method is not adaptation.DASVM:
+            by_word = [
+                [mil.decision(models, exam.features) for exam in exams]
+                for models in self._sweep(method, sweep.stack(settings), concepts, target)
+            ]
+            tests = [np.stack(values, -1) for values in zip(*by_word, strict=True)]
+            for own in zip(*tests, strict=True):
+                yield [values[:, exam.words] for values, exam in zip(own, exams, strict=True)]
+            return
+        for setting in settings:  # Adapters and DASVM do part of their work outside `vmap`.
+            fixed = method._replace(published=setting)
+            model, _ = adaptation.train_adapted(
+                self._photos, concepts, fixed, None, target, adapter=adapter
+            )
+            yield [np.asarray(model.scores(exam.features))[:, exam.words] for exam in exams]
+
+    def _sweep(
+        self, method: mil.Method, grid: Any, concepts: list[mil.Concept], target: np.ndarray | None
+    ) -> Iterator[mil.Model]:
+        """Each word's models at every setting, where `train_concepts` would keep only one."""
+        draws = [recipes.published_draw(concept, method.bagged) for concept in concepts]
+        sample = np.append(concepts[0].irrelevant[:_SAMPLE], concepts[0].relevant[:5])
+        bandwidth = kernels.default_bandwidth(self._photos.features(sample)) / np.sqrt(2)
+
+        def build(draw: recipes.Draw) -> Any:
+            count, everyone = len(draw.positives), method.text == "all"
+            rows = draw.rows if everyone else draw.positives
+            text = mil.term_frequencies([self._texts[row] for row in rows])
+            return method.build(
+                *np.split(self._photos.features(draw.rows), [count]),
+                None if method.text == "none" else text[:count],
+                draw.bag_sizes,
+                bandwidth,
+                target,
+                negative_text=text[count:] if everyone else None,
+                weights=None,
+                shape=recipes.common_shape(draws),
+            )
+
+        solved = sweep.over(method.fit, map(build, draws), grid, chunk_size=len(grid[0]))
+        for concept, (models, infos) in zip(concepts, solved, strict=True):
+            if not infos.converged.all():
+                failed = sweep.pick(grid, int(np.argmin(infos.converged)))
+                raise InputError(f"The solver did not converge for {concept.word!r} at {failed}.")
+            yield models

@@ -1,0 +1,92 @@
+import importlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from absl import flags
+from absl.testing import flagsaver
+
+from experiments.shared import data, tables, word_task
+from tests import stores
+from tests.quick_compilation import quick_compilation  # noqa: F401
+from weblearn_jax import InputError
+
+ROOT = Path(__file__).parents[2]
+RUN = ("ocl_table2", "--methods=ridge")
+
+
+def test_a_run_records_itself_and_resumes(experiment, tmp_path, monkeypatch):
+    first = experiment(*RUN, "--seed=4")
+    record = json.loads((tmp_path / "run/run.json").read_text())
+    assert record["flags"]["seed"] == 4 and "jax" in record["versions"]
+
+    trained, models = [], word_task.Task.models
+    monkeypatch.setattr(word_task.Task, "models", lambda *a: trained.append(a[2]) or models(*a))
+    assert experiment(*RUN, "--seed=4", "--seeds=2")[:2] == first
+    assert trained == [5]
+    assert "±" in (tmp_path / "run/table.md").read_text()
+
+    with pytest.raises(InputError, match="differs in --rank"):
+        experiment(*RUN, "--rank=3")
+    with pytest.raises(InputError, match="differs in data"):
+        experiment(*RUN, "--tests=")
+
+
+def test_a_folder_of_other_files_is_left_alone(experiment, tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(InputError, match="other files"):
+        experiment(*RUN, workdir=".")
+    assert (tmp_path / "results.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("ocl_table2", "--methods=cnn"), "no method 'cnn'"),
+        ((*RUN, "--ridge=1,x"), "--ridge takes numbers"),
+        ((*RUN, "--min_count=999"), "Lower --min_count"),
+        ((*RUN, "--min_test_count=999"), "Lower --min_test_count"),
+        (("ocl_figure5", "--seen=150"), "--seen takes percentages"),
+        (("smil_table1", "--words=dog,zebra"), "too few photos of .'zebra'"),
+        (("smil_table2_right", "--methods=pca+svm"), "no adapter 'pca'"),
+    ],
+)
+def test_bad_input_names_its_cause_and_leaves_no_run(experiment, tmp_path, arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        experiment(*arguments)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_script_starts_from_the_command_line(tmp_path):
+    command = [sys.executable, "-m", "experiments.ocl_table2", f"--source={tmp_path / 'gone'}"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "no such file" in done.stderr
+
+
+def test_a_source_without_splits_is_divided_without_overlap(planted):
+    with flagsaver.flagsaver():
+        flags.FLAGS(["test", f"--source={planted / 'other'}", f"--tests={planted / 'web'}@dev"])
+        train, validation, (test, other) = data.load()
+    ids = [item.id for photos in (train, validation, test) for item in photos.items]
+    assert sorted(ids) == sorted(item["id"] for item in stores.draw(64, seed=1)[0])
+    assert {item.split for item in other.items} == {"dev"}
+    np.testing.assert_allclose(np.linalg.norm(train.features, axis=1), 1, rtol=1e-5)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/paper/*")), ids=lambda p: p.name)
+def test_the_papers_flagfiles_parse(path):
+    for script in ROOT.glob(f"experiments/{path.stem.removesuffix('_baselines')}*.py"):
+        importlib.import_module(f"experiments.{script.stem}")
+    with flagsaver.flagsaver():
+        assert flags.FLAGS(["test", f"--flagfile={path}"]) == ["test"]
+
+
+def test_tables_give_the_spread_and_keep_text_as_text():
+    rows = [{"set": "=a|<b>", "method": "m", "value": value} for value in (-1.0, 3.0)]
+    assert tables.as_csv(rows).splitlines()[1] == "'=a|<b>,m,-1.0"
+    header, _, line = tables.pivot("", rows, "method", "set").splitlines()[2:]
+    assert (header, line) == (r"| method | =a\|\<b\> |", "| m | 1.0 ± 2.8 |")
