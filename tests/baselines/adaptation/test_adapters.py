@@ -55,8 +55,8 @@ def test_tca_solves_the_papers_eigenproblem_on_the_full_kernel():
     grid = sweep.grid(adaptation.TCAHyper(), rank=[2, 5], mu=[0.1, 100.0])
     for hyper, maps in swept(adaptation.tca, grid):
         penalty = np.outer(gap, gap) + hyper.mu * np.eye(50)
-        values, vectors = scipy.linalg.eigh(kernel @ centring @ kernel, penalty)
-        embedded = kernel @ vectors[:, -hyper.rank :] / np.sqrt(values[-hyper.rank :])
+        vectors = scipy.linalg.eigh(kernel @ centring @ kernel, penalty)[1][:, -hyper.rank :]
+        embedded = kernel @ vectors / np.linalg.norm(vectors, axis=0)
         assert_distances(maps, embedded[:40], embedded[40:])
 
 

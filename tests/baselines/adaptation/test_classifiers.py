@@ -3,6 +3,7 @@ import functools
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy.optimize import nnls
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
@@ -134,3 +135,16 @@ def test_impossible_requests_are_refused():
         train(SVM, None, target[[0, 0]])
     with pytest.raises(InputError, match="train_adapted"):
         mil.train_concepts(photos, concepts, adaptation.DASVM, None, target)
+
+
+def test_reweighting_multiplies_the_prices_by_kmms_weights():
+    source, target = moons(0, 0)[::2], moons(20, 1)
+    problem = mil.problem(source[:20], source[20:], None, 1, 0.3, target, weights=np.full(40, 3))
+    # This learner hands back the weights that it is given.
+    echo = SVM._replace(fit=lambda given, _: (given.weights, mil.Info(True, 0.0, *[None] * 4)))
+    weights, info = adaptation.Reweighting().before(echo).fit(problem, None)
+    kernel = functools.partial(rbf_kernel, gamma=1 / (2 * 0.3**2))
+    lower = np.linalg.cholesky(kernel(source))
+    expected = nnls(lower.T, np.linalg.solve(lower, 40 * kernel(source, target).mean(1)))[0]
+    assert info.converged
+    np.testing.assert_allclose(weights[:40], 3 * expected, atol=1e-3)

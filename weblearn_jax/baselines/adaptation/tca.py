@@ -25,7 +25,10 @@ class TCAHyper(NamedTuple):
 def tca(
     source: ArrayLike, target: ArrayLike, hyper: TCAHyper, *, max_rank: int | None = None
 ) -> FeatureMap:
-    """Minimises tr W'(KLK + mu I)W with W'KHKW = I, and maps a photo to k(x)'W.
+    """Maps a photo to k(x)'W, with W the leading eigenvectors of (KLK + mu I)^-1 KHK.
+
+    They have unit length, as in the common implementations. The paper's constraint W'KHKW = I
+    would give the same directions but whiten them, which lifts the noise in the later ones.
 
     The kernel is linear, which makes the map a matrix and the eigenproblem d by d. For another
     kernel, pass the rows of its factor from `kernels.nystrom`. `max_rank` caps a traced rank.
@@ -51,5 +54,6 @@ def _tca(source: Array, target: Array, hyper: TCAHyper, columns: int) -> Feature
     def shrink(matrix: Array) -> Array:
         return matrix - jnp.outer(pull, matmul(gap, matrix))
 
-    variances, components = leading(shrink(shrink(scatter).T), hyper.rank, columns)
-    return shared_map(source, matmul(basis, shrink(components) / jnp.sqrt(variances)))
+    components = shrink(leading(shrink(shrink(scatter).T), hyper.rank, columns)[1])
+    lengths = jnp.linalg.norm(components, axis=0)
+    return shared_map(source, matmul(basis, components / jnp.where(lengths > 0, lengths, 1)))
