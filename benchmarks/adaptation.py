@@ -87,9 +87,10 @@ def contest(name):
         grid = sweep.grid(adaptation.KMMHyper(), width=np.geomspace(0.3, 3, POINTS))
         peers = [skada.KMMReweightAdapter(gamma=gamma / width**2) for width in grid.width]
     elif name == "dasvm":
-        grid = sweep.grid(adaptation.DASVMHyper(), c=np.geomspace(0.1, 10, POINTS))
+        # Both stop after seven SVMs: SKADA raises once it has used up a class of the source.
+        grid = sweep.grid(adaptation.DASVMHyper(max_rounds=7), c=np.geomspace(0.1, 10, POINTS))
         quota = int(np.ceil(grid.rho[0] * len(target)))
-        peers = [skada.DASVMClassifier(SVC(C=c, gamma=gamma), k=quota) for c in grid.c]
+        peers = [skada.DASVMClassifier(SVC(C=c, gamma=gamma), k=quota, max_iter=7) for c in grid.c]
     else:
         raise app.UsageError(f"SKADA has no {name}; choose from sa, tca, kmm and dasvm.")
 

@@ -109,7 +109,8 @@ def _price_shares(hyper: DASVMHyper, rounds: Array, ages: Array) -> tuple[Array,
     """The source's share of c falls, and each target row's rises, along a parabola."""
     fall = jnp.minimum(rounds / hyper.gamma, 1) ** 2
     rise = jnp.clip((ages - 1) / jnp.maximum(hyper.gamma - 1, 1), 0, 1) ** 2
-    return 1 + (hyper.least - 1) * fall, hyper.least + (hyper.tau - hyper.least) * rise
+    least = jnp.asarray(hyper.least)
+    return 1 + (least - 1) * fall, least + (hyper.tau - least) * rise
 
 
 def _deepest(among: Bool[Array, " m"], depth: Array, count: Array) -> Bool[Array, " m"]:
