@@ -29,8 +29,8 @@ import numpy as np
 from sklearn import feature_extraction, linear_model, preprocessing, svm
 texts = [" ".join(json.loads(line)["captions"]) for line in open(sys.argv[1] + "/items.jsonl")]
 features = preprocessing.normalize(np.load(sys.argv[1] + "/features.npy").astype("f4"))
-counter = feature_extraction.text.CountVectorizer(min_df=5, binary=True, stop_words="english", dtype="f4")
-labels = counter.fit_transform(texts)
+counter = feature_extraction.text.CountVectorizer(min_df=5, binary=True, stop_words="english")
+labels = counter.fit_transform(texts).astype("f4")
 """
 PEERS = {
     "train": READ + "linear_model.RidgeCV([0.3, 1, 3, 10, 30]).fit(features, labels.toarray())",

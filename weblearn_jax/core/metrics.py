@@ -3,6 +3,7 @@
 import functools
 from typing import NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
@@ -22,6 +23,7 @@ def average_precision(
 
     Tied photos all get the precision reached after the last of them, as in scikit-learn.
     """
+    chex.assert_equal_shape([scores, relevant])
     keys, hits = jax.lax.sort(
         (-jnp.asarray(scores).T, jnp.asarray(relevant, bool).T), num_keys=1, is_stable=False
     )
@@ -40,6 +42,7 @@ def average_precision_at(
 
     It is 0 where none of those is relevant, and NaN where no photo at all is.
     """
+    chex.assert_equal_shape([scores, relevant])
     scores, relevant = jnp.asarray(scores).T, jnp.asarray(relevant, bool).T
     best, photos = jax.lax.top_k(scores, min(k, scores.shape[-1]))
     within = average_precision(best.T, jnp.take_along_axis(relevant, photos, -1).T)
@@ -63,6 +66,7 @@ def precision_at(
     scores: Float[ArrayLike, "n m"], relevant: Bool[ArrayLike, "n m"], k: int
 ) -> Float[Array, "n"]:
     """For each photo, the share of its k best words that are relevant."""
+    chex.assert_equal_shape([scores, relevant])
     scores = jnp.asarray(scores)
     words = jax.lax.top_k(scores, min(k, scores.shape[-1]))[1]
     return jnp.take_along_axis(jnp.asarray(relevant, bool), words, -1).sum(-1) / k

@@ -131,8 +131,8 @@ def _run_in_chunks(call: _Call, arrays: Any, problems: Any, settings: Any, chunk
     length = _length(settings)
     count = -(-length // chunk_size)
     # Equal chunks share a program; the last repeats its final setting to fill up.
-    rows = np.arange(count * devices.filled(-(-length // count)))
-    rows = np.minimum(rows, length - 1).reshape(count, -1)
+    size = devices.filled(-(-length // count))
+    rows = np.minimum(np.arange(count * size), length - 1).reshape(count, size)
     chunks = (jax.tree.map(lambda leaf, at=at: np.asarray(leaf)[at], settings) for at in rows)
     results = (_run_chunk(call, arrays, problems, chunk) for chunk in chunks)
 
