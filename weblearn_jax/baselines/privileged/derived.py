@@ -51,7 +51,7 @@ def fit(problem: Problem, hyper: Hyper) -> tuple[mil.Model, qp.Status]:
     # The SVM saw centred features, so their mean moves into the bias.
     live = jnp.abs(single.labels)
     bias -= matmul(live, matmul(single.gram, through_features)) / live.sum()
-    in_range = (hyper.visual >= 0) & (hyper.visual <= 1)
+    in_range = jnp.clip(hyper.visual, 0, 1) == hyper.visual
     status = status._replace(converged=status.converged & in_range)
     return single.model(hyper.visual * duals + through_features, bias), status
 

@@ -66,5 +66,6 @@ def _impute(problem: photos.Problem, values: Float[Array, " n"]) -> Float[Array,
     return jnp.where(bag >= 0, jnp.where((values > 0) | (rows == best), 1, -1), problem.labels)
 
 
-_GRID = sweep.grid(Hyper(), c=(600.0, 2e3, 6e3))
+# At high prices the first SVM fits every caption, and no label ever changes.
+_GRID = sweep.grid(Hyper(), c=(200.0, 600.0, 2e3))
 METHOD = mil.Method(fit, _GRID, Hyper(), text="none", build=photos.build)

@@ -62,8 +62,8 @@ def build(
         text = checked_matrix("text", text, count)
         rest = checked_matrix("negative_text", negative_text, total - count, text.shape[1])
         text = np.vstack([text, rest, np.zeros((size - total, text.shape[1]))])
-    views: Any = bag, text
-    return Problem(single.gram, single.labels, single.weights, *views, single.kernel, single.points)
+    rows: Any = single.gram, single.labels, single.weights, bag, text, single.kernel, single.points
+    return Problem(*rows)
 
 
 def text_of(problem: Problem) -> Float[Array, "n t"]:
@@ -84,7 +84,7 @@ def svm(
     """The coefficients, bias and status of an SVM with a price for each row's slack."""
     parts: Any = gram, labels, np.ones(np.shape(labels)), prices
     solution, status = qp.solve(qp.MarginProblem(*parts))
-    return labels * solution.alpha, solution.bias, status
+    return solution.alpha * labels, solution.bias, status
 
 
 def centred(problem: Problem, rows: Float[Array, "n k"]) -> Float[Array, "n k"]:

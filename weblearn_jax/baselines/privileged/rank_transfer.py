@@ -65,7 +65,7 @@ def _differences(scores: Float[Array, " n"]) -> Float[Array, "n n"]:
 
 
 def _rank(
-    features: Float[Array, "n d"], margins: ArrayLike, prices: Float[Array, "n n"]
+    features: Float[Array, "n d"], margins: ArrayLike, prices: Float[ArrayLike, "n n"]
 ) -> tuple[Float[Array, " n"], Float[Array, ""]]:
     """The ranker's weights as coefficients of the rows, and the residual."""
 
@@ -106,6 +106,6 @@ def _rank(
 
 
 build = functools.partial(photos.build, kernel="linear")
-_GRID = sweep.grid(Hyper(c_text=100.0), c=(10.0, 100.0, 1e3))
+_GRID = sweep.grid(Hyper(c_text=100.0), c=(100.0, 1e3, 5e3))
 # The paper's protocol has 140,625 pairs that weigh 1 each.
 METHOD = mil.Method(fit, _GRID, Hyper(1e-3, 1e-3), bagged=False, text="all", build=build)
