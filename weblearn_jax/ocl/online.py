@@ -1,5 +1,6 @@
 """Algorithm 1 of "Online Collaborative Learning for Open-Vocabulary Visual Classifiers"."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -38,9 +39,14 @@ def update(state: State, batch: Batch) -> tuple[State, Info]:
     features = jnp.asarray(batch.features, jnp.float32)
     words = labels.distinct(batch.words, len(state.word_codes))
 
+    state, gain = _absorb_features(state, features)
+    # Under vmap, two LAPACK calls at once can take all of XLA's CPU threads and then wait for more,
+    # for ever. Adding a zero puts the solves below after those above.
+    shift = alpha + beta + 0 * gain[-1:, :1].sum()
+
     from_features = matmul(features, state.projection)
     pull = alpha * from_features + _embed(state.word_codes, state.code_inverse, words)
-    codes = linalg.solve_factored(linalg.cholesky(state.word_gram, alpha + beta), pull.T).T
+    codes = linalg.solve_factored(linalg.cholesky(state.word_gram, shift), pull.T).T
 
     # At its minimum over v, equation 6 is |y|^2 + alpha |x W|^2 - v . pull.
     loss = (words >= 0).sum() + alpha * (from_features**2).sum() - (codes * pull).sum()
@@ -50,8 +56,8 @@ def update(state: State, batch: Batch) -> tuple[State, Info]:
     if state.sums is not None:
         state = state._replace(sums=accumulate(state.sums, Batch(features, words)))
     if len(features) <= _WOODBURY_ROWS:
-        return _absorb(state, features, words, codes), info
-    parts = _in_parts(features, 0), _in_parts(words, -1), _in_parts(codes, 0)
+        return _absorb(state, features, gain, words, codes), info
+    parts = _in_parts(features, 0), _in_parts(gain, 0), _in_parts(words, -1), _in_parts(codes, 0)
     return jax.lax.scan(lambda state, part: (_absorb(state, *part), None), state, parts)[0], info
 
 
@@ -68,15 +74,26 @@ def check_batch(batch: Batch, num_features: int | None = None) -> None:
         raise InputError(f"the state takes {num_features} features, not {features.shape[1]}")
 
 
+def _absorb_features(state: State, features: Float[Array, "n d"]) -> tuple[State, Array]:
+    """B^-1 of step 5, and each row's gain. Neither needs the codes, so a sweep can share them."""
+    step = functools.partial(woodbury.update, divisor=state.batch_size)
+    if len(features) <= _WOODBURY_ROWS:
+        inverse, gain = step(state.feature_inverse, features)
+    else:
+        inverse, gains = jax.lax.scan(step, state.feature_inverse, _in_parts(features, 0))
+        gain = jnp.concatenate(gains)[: len(features)]
+    return state._replace(feature_inverse=inverse), gain
+
+
 def _absorb(
     state: State,
     features: Float[Array, "n d"],
+    gain: Float[Array, "n d"],
     words: Int[Array, "n k"],
     codes: Float[Array, "n r"],
 ) -> State:
     """Steps 5 and 6: refits W and U to codes that are held fixed."""
     # W moves by the gain. The equal form B^-1 A drifts in float32 over a long stream.
-    feature_inverse, gain = woodbury.update(state.feature_inverse, features, state.batch_size)
     projection = state.projection + matmul(gain.T, codes - matmul(features, state.projection))
 
     # U moves by E'K, where E = Y - V U'. So U'U moves by K'(E U) + (E U_new)'K, and both
@@ -91,7 +108,6 @@ def _absorb(
     change = matmul(gain.T, before + after)
     return state._replace(
         projection=projection,
-        feature_inverse=feature_inverse,
         word_codes=word_codes,
         code_inverse=code_inverse,
         word_gram=state.word_gram + (change + change.T) / 2,
