@@ -133,10 +133,9 @@ plt.show()
 positives = np.vstack([cloud(18, (1, 0), 0.3), cloud(42, (-1, 3), 0.3)])
 negatives = np.vstack([cloud(12, (-1, 0), 0.3), cloud(28, (1, 3), 0.3)])
 target = np.vstack([cloud(200, (1, 0)), cloud(200, (-1, 0))])
-problem = mil.problem(
-    positives, negatives, np.ones((60, 1)), BAG_SIZE, target=target, kernel="linear"
-)
-hyper = mil.DAHyper(sigma=1.0, c3=1.0, lam=0.01)
+text = np.eye(BAGS).repeat(BAG_SIZE, 0)  # It tells the bags apart, and says nothing else.
+problem = mil.problem(positives, negatives, text, BAG_SIZE, target=target, kernel="linear")
+hyper = mil.DAHyper(c1=2.0, gamma=0.01, sigma=1.0, c3=1.0, lam=0.01)
 
 _, axes = plt.subplots(1, 2, figsize=(10, 4.5), layout="constrained")
 solvers = {"not adapted": mil.smil_pi, "sMIL-PI-DA": mil.smil_pi_da}

@@ -31,7 +31,7 @@ def main() -> None:
     def compare(seed: int) -> Iterator[tables.Row]:
         ids, places = task.ids.copy(), np.random.default_rng(seed).integers(sizes[photos])
         hidden, ids[photos, places] = ids[photos, places], -1
-        given = np.asarray(labels.dense(ids[photos], num_words), bool)
+        given = np.asarray(labels.dense(jax.device_put(ids[photos]), num_words)) > 0
         shape = {"num_words": num_words, "rank": word_task.RANK.value or _RANK}
         factorise = functools.partial(filtering.factorise, jax.random.key(seed), ids, **shape)
         both = sweep.run(factorise, sweep.stack(list(_KINDS.values())))

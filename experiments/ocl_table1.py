@@ -4,6 +4,7 @@ python -m experiments.ocl_table1 --flagfile=experiments/paper/ocl_table1.flags
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 from experiments.shared import figures, harness, tables, word_task
 from weblearn_jax import InputError
@@ -15,13 +16,17 @@ SYNTHETIC = harness.numbers("synthetic", "", "Photos, features and words to make
 _MOST_BATCHES = 20
 
 
+def _no_model(state: Any) -> Any:
+    """Only updates are timed, so the solve that some methods end with is skipped."""
+
+
 def _setup() -> tuple[words.Setup, str]:
     if not (sizes := SYNTHETIC()):
         task = word_task.Task(epochs=1)
         return task.setup, task.data.checksum()
     if len(sizes) != 3 or not all(sizes):
         raise InputError("--synthetic takes three sizes above 0: photos, features and words.")
-    choices = word_task.choices() | {"epochs": 1}
+    choices: dict[str, Any] = word_task.choices() | {"epochs": 1}
     return words.from_arrays(*synthetic.arrays(*sizes), num_words=sizes[2], **choices), "synthetic"
 
 
@@ -33,8 +38,7 @@ def main() -> None:
     size = f"{setup.num_features:,} features, {setup.num_words:,} words"
 
     def time_batches(method: str, seed: int) -> Iterator[tables.Row]:
-        # Only updates are timed, so the solve that some methods end with is skipped.
-        learner = word_task.make_learner(method, setup)._replace(model=lambda state: None)
+        learner = word_task.make_learner(method, setup)._replace(model=_no_model)
         share = min(1, _MOST_BATCHES / setup.steps_per_epoch)
         [last] = words.snapshots(setup._replace(seed=seed), learner, [share])
         yield {"set": size, "value": 1000 * last.seconds_per_batch}

@@ -1,6 +1,7 @@
 """Figures of result rows, with a panel for each test set and error bars over seeds."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,7 +28,7 @@ def lines(
 ) -> Figure:
     """The values of `x` are evenly spaced, so a grid of powers of ten reads as a log scale."""
     figure, names = Figure(layout="constrained"), distinct(rows, line)
-    handles = {}
+    handles: dict[str, Any] = {}
     for ax, own in _panels(figure, rows, panel, 2.9):
         steps = sorted(distinct(own, x))
         for index, name in enumerate(names):
