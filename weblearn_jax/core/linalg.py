@@ -1,29 +1,48 @@
 """Dense linear algebra for symmetric matrices."""
 
+import itertools
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from weblearn_jax.core.precision import matmul
 
-_GRAM_LEAF = 512  # Narrower products run below the hardware's peak.
+_TILE, _MOST_TILES = 512, 8  # Narrower products run below the hardware's peak.
 _EXACT_EIGEN_SIZE = 1024
 _OVERSAMPLING = 32
 _POWER_STEPS = 3
 
 
 def gram(rows: Float[Array, "n d"], precision: str = "highest") -> Float[Array, "d d"]:
-    """rows' @ rows, exactly symmetric. Blocks below the diagonal are mirrored, not computed."""
+    """rows' @ rows, exactly symmetric. Tiles below the diagonal are mirrored, not computed."""
+    count = min(_MOST_TILES, -(-rows.shape[1] // _TILE))
+    bands = [_transposed(band) for band in jnp.array_split(rows, count, axis=1)]
+    tiles = {}
+    for i, j in itertools.combinations_with_replacement(range(count), 2):
+        tile = jnp.matmul(bands[i], bands[j].T, precision=precision)
+        tiles[i, j] = (tile + tile.T) / 2 if i == j else tile
+        tiles.setdefault((j, i), tile.T)
+    return jnp.block([[tiles[i, j] for j in range(count)] for i in range(count)])
 
-    def outer(columns: Array) -> Array:
-        if len(columns) <= _GRAM_LEAF:
-            square = jnp.matmul(columns, columns.T, precision=precision)
-            return (square + square.T) / 2
-        top, bottom = columns[: len(columns) // 2], columns[len(columns) // 2 :]
-        corner = jnp.matmul(top, bottom.T, precision=precision)
-        return jnp.block([[outer(top), corner], [corner.T, outer(bottom)]])
 
-    return outer(rows.T)
+def cross(left: Float[Array, "n a"], right: Float[Array, "n b"]) -> Float[Array, "a b"]:
+    """left' @ right."""
+    return matmul(_transposed(left), right)
+
+
+def _transposed(matrix: Array) -> Array:
+    """A real copy. XLA would fold the transpose into a product, which halves its speed on a CPU."""
+    return jax.lax.optimization_barrier(matrix.T)
+
+
+def after(earlier: Array, value: ArrayLike) -> Array:
+    """`value`, but not before `earlier` has been computed.
+
+    Under vmap, two LAPACK calls at once can take all of XLA's CPU threads and then wait for more,
+    for ever. Solves that do not depend on each other must be put in order with this.
+    """
+    return value + 0 * earlier.ravel()[:1].sum()
 
 
 def cholesky(matrix: Float[Array, "d d"], shift: ArrayLike = 0.0) -> Float[Array, "d d"]:
@@ -66,5 +85,5 @@ def top_eigenvectors(
     basis = jax.lax.fori_loop(
         0, _POWER_STEPS, lambda _, basis: jnp.linalg.qr(matmul(matrix, basis))[0], basis
     )
-    within = jnp.linalg.eigh(matmul(basis.T, matmul(matrix, basis)))[1]
+    within = jnp.linalg.eigh(cross(basis, matmul(matrix, basis)))[1]
     return matmul(basis, within[:, ::-1][:, :count])

@@ -40,9 +40,7 @@ def update(state: State, batch: Batch) -> tuple[State, Info]:
     words = labels.distinct(batch.words, len(state.word_codes))
 
     state, gain = _absorb_features(state, features)
-    # Under vmap, two LAPACK calls at once can take all of XLA's CPU threads and then wait for more,
-    # for ever. Adding a zero puts the solves below after those above.
-    shift = alpha + beta + 0 * gain[-1:, :1].sum()
+    shift = linalg.after(gain, alpha + beta)
 
     from_features = matmul(features, state.projection)
     pull = alpha * from_features + _embed(state.word_codes, state.code_inverse, words)
@@ -94,7 +92,7 @@ def _absorb(
 ) -> State:
     """Steps 5 and 6: refits W and U to codes that are held fixed."""
     # W moves by the gain. The equal form B^-1 A drifts in float32 over a long stream.
-    projection = state.projection + matmul(gain.T, codes - matmul(features, state.projection))
+    projection = state.projection + linalg.cross(gain, codes - matmul(features, state.projection))
 
     # U moves by E'K, where E = Y - V U'. So U'U moves by K'(E U) + (E U_new)'K, and both
     # products with E need only the batch's own words.
@@ -105,7 +103,7 @@ def _absorb(
     after = (
         _embed(word_codes, code_inverse, words) - explained - matmul(matmul(codes, before.T), gain)
     )
-    change = matmul(gain.T, before + after)
+    change = linalg.cross(gain, before + after)
     return state._replace(
         projection=projection,
         word_codes=word_codes,

@@ -27,9 +27,11 @@ def choose_ridge(key: Array, sums: Sums) -> Float[Array, ""]:
 
     def log_error(ridge: Array) -> Array:
         lower = linalg.cholesky(sums.gram, ridge)
-        solution = linalg.solve_factored(lower, targets)
+        both = linalg.solve_lower(lower, jnp.hstack([probes, targets]))
+        probed, whitened = jnp.split(both, [probes.shape[1]], axis=1)
+        solution = linalg.solve_lower(lower, whitened, transposed=True)
         residual = counts.sum() - (solution * (targets + ridge * solution)).sum()
-        freedom = len(lower) - ridge * (linalg.solve_lower(lower, probes) ** 2).sum()
+        freedom = len(lower) - ridge * (probed**2).sum()
         return jnp.log(residual) - 2 * jnp.log1p(-freedom / photos)
 
     # A ridge below the rounding error of X'X would leave it without a Cholesky factor.
