@@ -119,7 +119,9 @@ def test_score_writes_plain_arrays_in_the_order_asked(files, table, weblearn, tm
     assert weblearn("score", *files, "--out", files[0]).status == 2
 
 
-def test_evaluate_agrees_with_scikit_learn_across_blocks(files, weblearn, tmp_path, monkeypatch):
+@pytest.mark.parametrize("kept", [0, 10**6])
+def test_evaluate_agrees_with_scikit_learn(files, weblearn, tmp_path, monkeypatch, kept):
+    monkeypatch.setattr("weblearn_jax.workflows.evaluate._KEPT_SCORES", kept)
     monkeypatch.setattr(scoring, "_BLOCK_ROWS", 32)
     items = [{**item, "captions": [item["captions"][0].replace("ball", "")]} for item in TEST[0]]
     noisy = TEST[1] + np.random.default_rng(0).normal(0, 0.5, TEST[1].shape)

@@ -1,7 +1,7 @@
 """How well a model finds the words of a source's own captions."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Unpack
 
 import jax
@@ -18,6 +18,7 @@ from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
 from weblearn_jax.workflows.scoring import is_calibrated, score_blocks, thresholds
 
 _TOP = 5
+_KEPT_SCORES = 2**25  # More than these are computed twice, so that memory stays bounded.
 _CALIBRATION_BINS = 10
 
 
@@ -52,7 +53,7 @@ def evaluate(
     encoder: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Evaluation:
-    """Scores the photos twice, so that memory grows only with the captions.
+    """Measures a model against the source's text, in memory that grows only with that text.
 
     Args:
         model: A model or its path.
@@ -73,9 +74,13 @@ def evaluate(
         )
     least = thresholds(tagger) if words is None else None
 
+    passes: list[Iterable] = [score_blocks(predictor, len(chosen), photos) for _ in range(2)]
+    if total * len(chosen) <= _KEPT_SCORES:
+        passes = [list(passes[0])] * 2
+
     relevant_scores, width = [], truth.usual_width
     totals: dict[str, Any] = collections.defaultdict(float)
-    for rows, scores in score_blocks(predictor, len(chosen), photos):
+    for rows, scores in passes[0]:
         ids, real = truth.padded(rows, width), np.arange(len(scores)) < len(rows)
         relevant_scores.append(
             np.take_along_axis(np.asarray(scores)[: len(rows)], ids, 1)[ids >= 0]
@@ -86,7 +91,7 @@ def evaluate(
 
     ladder = streaming_ap.ladder(truth.ids, np.concatenate(relevant_scores), len(chosen))
     ladder = jax.device_put(ladder)
-    for rows, scores in score_blocks(predictor, len(chosen), photos):
+    for rows, scores in passes[1]:
         ladder = streaming_ap.climb(ladder, scores, np.arange(len(scores)) < len(rows))
     precisions, counts = streaming_ap.average_precision(ladder), truth.counts
     present = counts > 0

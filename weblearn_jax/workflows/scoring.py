@@ -11,10 +11,11 @@ from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.source import Source
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.tagging import Classifier, calibration
-from weblearn_jax.workflows.inputs import read_blocks, require_finite
+from weblearn_jax.workflows.inputs import read_blocks, require_finite, table_of
 
 _BLOCK_SCORES = 2**23
 _BLOCK_ROWS = 2048
+_BLOCK_FEATURES = 2**21  # A larger block is mapped afresh each time, which is far slower.
 
 
 def score_blocks(
@@ -22,7 +23,8 @@ def score_blocks(
 ) -> Iterator[tuple[np.ndarray, Float[Array, "block m"]]]:
     """Each block's positions in the source, and its scores. Rows past the positions are padding."""
     predictor = jax.device_put(predictor)
-    for rows, features in read_blocks(source, block_rows(num_words), "Scoring", lambda b: b):
+    size = min(block_rows(num_words), max(64, _BLOCK_FEATURES // table_of(source).shape[1]))
+    for rows, features in read_blocks(source, size, "Scoring", lambda block: block):
         scores = _scores(predictor, features)
         require_finite(source, rows, np.asarray(scores)[:, :1])
         yield rows, scores
