@@ -29,7 +29,7 @@ def assert_equal(first, second):
         np.testing.assert_array_equal(ours, theirs)
 
 
-@pytest.mark.parametrize("kind", ["calibrated", "linear", "concepts"])
+@pytest.mark.parametrize("kind", ["calibrated", "linear", "concepts", "mapped_concepts"])
 def test_models_of_format_1_score_as_they_did(kind, tmp_path):
     scores = weblearn_jax.score(FORMAT_1 / kind, FORMAT_1 / "photos").scores
     np.testing.assert_allclose(scores[:8], np.load(FORMAT_1 / f"{kind}.npy"), atol=1e-4)

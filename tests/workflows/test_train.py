@@ -140,6 +140,8 @@ def test_a_photo_folder_goes_straight_in_and_a_bad_photo_shifts_nothing(tmp_path
     assert len(weblearn("tag", tmp_path / "model", folder, "--json").records) == 11
     refused = weblearn("search", tmp_path / "model", folder, "wordf", "--encoder", other)
     assert (refused.status, "other weights" in refused.err) == (2, True)
+    with pytest.raises(InputError, match="holds features from"):
+        train(tmp_path / "store", encoder=str(other))
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def after(earlier: Array, value: ArrayLike) -> Array:
     Under vmap, two LAPACK calls at once can take all of XLA's CPU threads and then wait for more,
     for ever. Solves that do not depend on each other must be put in order with this.
     """
-    return value + 0 * earlier.ravel()[:1].sum()
+    return jnp.add(value, 0 * earlier.ravel()[:1].sum())
 
 
 def cholesky(matrix: Float[Array, "d d"], shift: ArrayLike = 0.0) -> Float[Array, "d d"]:

@@ -18,6 +18,7 @@ from weblearn_jax.workflows.settings import (
     NO_TEXT_ENCODER,
     Settings,
 )
+from weblearn_jax.workflows.training_set import require_vocabulary
 from weblearn_jax.workflows.word_vectors import word_vectors
 
 RARE_LENDERS = 8192  # Words below the minimum count that lend to others, the commonest first.
@@ -45,6 +46,9 @@ def consolidate(
 ) -> Tagger:
     """Solves, lets words borrow, and calibrates."""
     counts, photos = np.asarray(memory.sums.word_counts), len(memory.keys)
+    require_vocabulary("The model", memory.words, counts, settings.min_count)
+    if text_encoder and settings.text_encoder:  # A relative path would not hold elsewhere.
+        settings = settings._replace(text_encoder=text_encoder.name)
     known = int(np.count_nonzero(counts >= settings.min_count))
     words = memory.words[: known + (RARE_LENDERS if text_encoder else 0)]
     vectors = word_vectors(text_encoder, words) if text_encoder else None

@@ -5,6 +5,7 @@ import os
 
 import filelock
 
+from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.cache import cache_folder
 from weblearn_jax.data.journal import Journal, digest
 from weblearn_jax.data.source import Source
@@ -27,6 +28,12 @@ def with_features(source: Source, encoder: str | os.PathLike | None = None) -> S
         encoder: A DINOv2 model's Hugging Face name or folder; `DEFAULT_ENCODER` if None.
     """
     if source.features is not None:
+        own = source.encoder
+        if own and encoder not in (None, own.name) and not own.matches(encoder_spec(encoder)):
+            raise InputError(
+                f"{source.path} holds features from {own.name}, not from {encoder}. "
+                "Leave out --encoder, or embed the photos again."
+            )
         if source.skipped and not isinstance(source, Embedded):
             _log.warning("Skipped %s:%s", f"{len(source.skipped):,}", by_reason(source.skipped))
         return source

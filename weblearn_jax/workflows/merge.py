@@ -12,7 +12,6 @@ from weblearn_jax.workflows.consolidate import consolidate, open_text_encoder
 from weblearn_jax.workflows.inputs import require_match
 from weblearn_jax.workflows.settings import Settings
 from weblearn_jax.workflows.train import load_teachable
-from weblearn_jax.workflows.training_set import require_vocabulary
 
 
 def merge(
@@ -50,8 +49,6 @@ def merge(
             )
         joined = memory.join([joined, tagger.memory], settings.min_count)
         reference = reference if reference.encoder else tagger
-    counts = np.asarray(joined.sums.word_counts)
-    require_vocabulary("The merged model", joined.words, counts, settings.min_count)
     merged = consolidate(joined, settings, reference.encoder, open_text_encoder(settings))
     if out is not None:
         save(merged, out)
