@@ -67,6 +67,7 @@ def _combine(scores: np.ndarray, wanted: int, calibrated: bool) -> np.ndarray:
         standard = (chances - chances.mean(0)) / (chances.std(0) + 1e-30)
         chances = 0.5 + 0.5 * np.tanh(standard / 2)
     # Captions seldom name a rare word even where it shows, so 1 - p would hardly exclude it.
-    # A photo is cut by how far its odds stand above those of the typical photo.
-    odds = chances[:, wanted:] / (1 - chances[:, wanted:] + 1e-9) + 1e-30
-    return chances[:, :wanted].prod(1) * np.minimum(1, np.median(odds, 0) / odds).prod(1)
+    # A photo is cut by how far its odds stand above those of the word's mean probability.
+    unwanted = chances[:, wanted:]
+    odds, usual = (p / (1 - p + 1e-9) + 1e-30 for p in (unwanted, unwanted.mean(0)))
+    return chances[:, :wanted].prod(1) * np.minimum(1, usual / odds).prod(1)
