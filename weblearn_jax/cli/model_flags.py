@@ -4,7 +4,8 @@ import argparse
 from typing import Any
 
 from weblearn_jax.cli.flags import add_source, positive_int, read_options
-from weblearn_jax.workflows.settings import DEFAULT_TEXT_ENCODER, NO_TEXT_ENCODER
+from weblearn_jax.encoders import DEFAULT_TEXT_ENCODER
+from weblearn_jax.workflows.settings import NO_TEXT_ENCODER
 
 _SETTINGS = ("min_count", "rank", "ridge", "linear", "text_encoder")
 

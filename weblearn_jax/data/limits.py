@@ -2,7 +2,6 @@
 
 MAX_CAPTION_BYTES = 64 << 10
 MAX_LINE_LENGTH = 16 << 20
-MAX_MEMBER_BYTES = 1 << 30  # Of a photo, in a shard or not.
 MAX_JSON_LENGTH = 1 << 30
 MAX_DENSE_BYTES = 4 << 30
 

@@ -9,11 +9,10 @@ import numpy as np
 import tokenizers
 from jaxtyping import Float
 
+from weblearn_jax.encoders import DEFAULT_TEXT_ENCODER
 from weblearn_jax.encoders.ahead import map_ahead
 from weblearn_jax.encoders.transformer import Layer, Params, apply, apply_layers
 from weblearn_jax.encoders.weights import Pretrained, Tensors, damaged
-
-DEFAULT_TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 MAX_TOKENS = 128  # Longer texts are cut.
 _SHORT_ROW = 32

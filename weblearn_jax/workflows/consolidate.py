@@ -7,17 +7,13 @@ import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.features import EncoderSpec
+from weblearn_jax.encoders import DEFAULT_TEXT_ENCODER
 from weblearn_jax.encoders.weights import WEIGHTS, Pretrained
 from weblearn_jax.ocl.consolidation import default_rank
 from weblearn_jax.ocl.ridge import choose_ridge
 from weblearn_jax.storage.tagger import Lexicon, Memory, Tagger
 from weblearn_jax.tagging import held_out, selection
-from weblearn_jax.workflows.settings import (
-    DEFAULT_METHOD,
-    DEFAULT_TEXT_ENCODER,
-    NO_TEXT_ENCODER,
-    Settings,
-)
+from weblearn_jax.workflows.settings import DEFAULT_METHOD, NO_TEXT_ENCODER, Settings
 from weblearn_jax.workflows.training_set import require_vocabulary
 from weblearn_jax.workflows.word_vectors import word_vectors
 

@@ -83,6 +83,11 @@ def _require_agreement(tagger: Tagger, source: Source) -> None:
     _log.warning("The model names no encoder. Using %s, which fits it.", source.encoder.name)
 
 
+def require_top(top: int | None) -> None:
+    if top is not None and top < 1:
+        raise InputError(f"top must be 1 or more, not {top}.")
+
+
 def table_of(source: Source) -> Features:
     assert source.features is not None
     return source.features

@@ -8,14 +8,14 @@ from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.text import normalise
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.tagging import Classifier
+from weblearn_jax.workflows.inputs import require_top
 from weblearn_jax.workflows.open_vocabulary import through_related
 from weblearn_jax.workflows.tag import Tag
 
 
 def related(model: ModelLike, word: str, *, top: int = 10) -> list[Tag]:
     """The vocabulary's words that fire on the same photos, by the cosine of their embeddings."""
-    if top < 1:
-        raise InputError(f"top must be 1 or more, not {top}.")
+    require_top(top)
     tagger, word = load(model, memory=False), normalise(word)
     if not word:
         raise InputError("The word is empty.")

@@ -29,7 +29,14 @@ from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.tagging import Classifier
 from weblearn_jax.workflows import memory
 from weblearn_jax.workflows.evaluate import evaluate
-from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, read_blocks, table_of
+from weblearn_jax.workflows.inputs import (
+    SourceLike,
+    features_for,
+    opened,
+    read_blocks,
+    require_top,
+    table_of,
+)
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
 from weblearn_jax.workflows.repair import Repair, stream_repairs
 from weblearn_jax.workflows.scoring import all_scores, base_rates, score_blocks, thresholds
@@ -64,8 +71,7 @@ def report(
         encoder: For photos, where the model's own encoder has moved or is not recorded.
         **options: How to read the source. For a store, `photo_dir` supplies the thumbnails.
     """
-    if top < 1:
-        raise InputError(f"top must be 1 or more, not {top}.")
+    require_top(top)
     check_destination(Path(out))
     photo_dir, links_into = options.get("photo_dir"), options.get("links_into")
     if photo_dir and not Path(photo_dir).is_dir():

@@ -9,7 +9,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.query import parse_query
 from weblearn_jax.storage.tagger import ModelLike, load
-from weblearn_jax.workflows.inputs import SourceLike, features_for, opened
+from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, require_top
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
 from weblearn_jax.workflows.scoring import all_scores, is_calibrated
 
@@ -40,8 +40,7 @@ def search(
         encoder: For photos, where the model's own encoder has moved or is not recorded.
         **options: How to read the source.
     """
-    if top < 1:
-        raise InputError(f"top must be 1 or more, not {top}.")
+    require_top(top)
     tagger, photos = load(model, memory=False), opened(source, options)
     parsed = parse_query(query, set(tagger.words))
     unwanted = list(dict.fromkeys([*parsed.unwanted, *(listed(exclude) if exclude else [])]))

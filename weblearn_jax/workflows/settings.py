@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from weblearn_jax.core.errors import InputError
 
 DEFAULT_METHOD = "ocl"
-DEFAULT_TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 NO_TEXT_ENCODER = "none"
 
 

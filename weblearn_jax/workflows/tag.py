@@ -10,10 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.storage.tagger import ModelLike, load
-from weblearn_jax.workflows.inputs import SourceLike, features_for, opened
+from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, require_top
 from weblearn_jax.workflows.scoring import score_blocks, thresholds
 
 MOST_TAGS = 50
@@ -61,8 +60,7 @@ def stream_tags(
     **options: Unpack[ReadOptions],
 ) -> Iterator[Tagged]:
     """`tag`, a photo at a time."""
-    if top is not None and top < 1:
-        raise InputError(f"top must be 1 or more, not {top}.")
+    require_top(top)
     tagger = load(model, memory=False)
     photos = features_for(tagger, opened(source, options), encoder)
     least = None if top else thresholds(tagger)
