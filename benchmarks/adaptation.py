@@ -6,7 +6,6 @@ python -m benchmarks.adaptation --office=DIR
 
 import functools
 import itertools
-import time
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from absl import app, flags
 from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 
+from benchmarks.measure import timed
 from weblearn_jax import mil, sweep
 from weblearn_jax.baselines import adaptation
 from weblearn_jax.core.kernels import default_bandwidth
@@ -105,19 +105,13 @@ def contest(name):
     return ours, lambda: [peer.fit(rows, masked, sample_domain=domain) for peer in peers]
 
 
-def seconds(function):
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
-
-
 def main(_):
     if OFFICE.value:
         office_table()
         return
     for name in METHODS.value or ["sa", "tca", "kmm", "dasvm"]:
         ours, theirs = contest(name)
-        cold, warm, peer = seconds(ours), seconds(ours), seconds(theirs)
+        cold, warm, peer = (timed(side).seconds for side in (ours, ours, theirs))
         print(
             f"{name:6} SKADA {peer:7.2f} s | ours {warm:7.2f} s, {peer / warm:5.1f}x "
             f"| with compilation {cold:7.2f} s, {peer / cold:5.1f}x",

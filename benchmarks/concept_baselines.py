@@ -7,7 +7,6 @@ where they can, and score held-out photos. Our first sweep includes compilation.
 """
 
 import functools
-import time
 
 import numpy as np
 from absl import app, flags
@@ -15,6 +14,7 @@ from sklearn.metrics import average_precision_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from benchmarks.measure import timed
 from weblearn_jax import mil, sweep
 from weblearn_jax.baselines.privileged import kcca, mi_svm, svm_plus
 from weblearn_jax.workflows import methods
@@ -96,19 +96,17 @@ def ours(name, features, text, labels, test):
     return mil.decision(models, test)
 
 
-def timed(function, photos):
+def contest(function, photos):
     """The seconds taken, and the best average precision."""
-    began = time.perf_counter()
-    all_scores = list(function(*photos))
-    seconds = time.perf_counter() - began
+    seconds, all_scores = timed(lambda: list(function(*photos)))
     return seconds, max(average_precision_score(photos[2] > 0, scores) for scores in all_scores)
 
 
 def main(_):
     photos = synthetic_photos(BAGS.value * BAG_SIZE)
     for name in METHODS.value:
-        (cold, _), (warm, best) = (timed(functools.partial(ours, name), photos) for _ in range(2))
-        _, (rival, theirs) = (timed(CASES[name][0], photos) for _ in range(2))  # Imports paid.
+        (cold, _), (warm, best) = (contest(functools.partial(ours, name), photos) for _ in range(2))
+        _, (rival, theirs) = (contest(CASES[name][0], photos) for _ in range(2))  # Imports paid.
         print(
             f"{name}: {cold:.2f} s cold, {warm:.2f} s warm, AP {best:.1%}; peer {rival:.2f} s, "
             f"AP {theirs:.1%}; ratio {rival / cold:.2f} cold, {rival / warm:.2f} warm"

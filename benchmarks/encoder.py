@@ -1,6 +1,6 @@
 """JPEG files to DINOv2 features, beside transformers, in one run.
 
-    python benchmarks/encoder.py [--photos FOLDER]
+    python -m benchmarks.encoder [--photos FOLDER]
 
 Each side reads, decodes, preprocesses and embeds the same files with all cores. The sides take
 turns, and each one's best round counts. Loading and compiling are timed apart.
@@ -8,7 +8,6 @@ turns, and each one's best round counts. Loading and compiling are timed apart.
 
 import functools
 import tempfile
-import time
 from pathlib import Path
 
 import jax
@@ -18,6 +17,7 @@ import torch
 from absl import app, flags
 from transformers import AutoImageProcessor, AutoModel
 
+from benchmarks.measure import timed
 from weblearn_jax.data.items import Media
 from weblearn_jax.encoders.embedder import Embedder
 from weblearn_jax.encoders.image_model import DEFAULT_ENCODER, ImageModel
@@ -87,15 +87,12 @@ def compare(paths):
 
     sides, first, best, features = {}, {}, dict.fromkeys(loaders, np.inf), {}
     for name, load in loaders.items():
-        start = time.perf_counter()
-        sides[name] = load()
-        sides[name](paths[:1])
-        first[name] = time.perf_counter() - start
+        loading, sides[name] = timed(load)
+        first[name] = loading + timed(sides[name], paths[:1]).seconds
     for _ in range(_ROUNDS.value):
         for name, embed in sides.items():
-            start = time.perf_counter()
-            rows = embed(paths)
-            best[name] = min(best[name], time.perf_counter() - start)
+            seconds, rows = timed(embed, paths)
+            best[name] = min(best[name], seconds)
             features[name] = rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
     reference = next(iter(features.values()))

@@ -1,4 +1,4 @@
-"""Measuring a whole command from outside."""
+"""Timing a call in this process, or a whole command from outside."""
 
 import contextlib
 import os
@@ -7,14 +7,30 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 import psutil
 
 
 class Cost(NamedTuple):
     seconds: float
     gigabytes: float  # The peak of resident memory, less the pages of mapped files.
+
+
+class Timed(NamedTuple):
+    seconds: float
+    result: Any
+
+
+def timed(function, *arguments, repeats=1):
+    """The best of so many calls, each until the device has finished, and the last result."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        result = jax.block_until_ready(function(*arguments))
+        times.append(time.perf_counter() - began)
+    return Timed(min(times), result)
 
 
 def run_command(arguments, cache, cold=False):

@@ -7,7 +7,6 @@ import concurrent.futures
 import functools
 import multiprocessing
 import resource
-import time
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +14,7 @@ import numpy as np
 from absl import app, flags
 from jax.scipy.linalg import solve
 
+from benchmarks.measure import timed
 from weblearn_jax import ocl
 from weblearn_jax.core import labels
 from weblearn_jax.data import synthetic
@@ -48,15 +48,9 @@ def printed_step(state, batch):
         return b_inverse @ a, c @ d_inverse, a, b_inverse, c, d_inverse
 
 
-def seconds(function, *arguments, **keywords):
-    began = time.perf_counter()
-    jax.block_until_ready(function(*arguments, **keywords))
-    return time.perf_counter() - began
-
-
 def online_rate(step, state, batches):
     state = jax.block_until_ready(step(state, batches[0]))
-    return BATCH * len(batches[1:]) / seconds(functools.reduce, step, batches[1:], state)
+    return BATCH * len(batches[1:]) / timed(functools.reduce, step, batches[1:], state).seconds
 
 
 def against_the_paper(n, d, m, r):
@@ -76,8 +70,8 @@ def against_the_paper(n, d, m, r):
         "as printed, jitted": online_rate(printed_step, printed, batches),
         "ocl.update": online_rate(step, start(), batches),
         "ocl.update, state donated": online_rate(jax.jit(step, donate_argnums=0), start(), batches),
-        "ocl.fit, first call": n / seconds(fit),
-        "ocl.fit": n / seconds(fit),
+        "ocl.fit, first call": n / timed(fit).seconds,
+        "ocl.fit": n / timed(fit).seconds,
     }
     print(f"\nn = {n:,}, d = {d:,}, m = {m:,}, r = {r:,}\n| | photos/s | ratio |\n|-|-|-|")
     for name, rate in rates.items():
@@ -95,7 +89,11 @@ def fit_twice(ours, n, d, m, r):
         dense = np.zeros((n, m), np.float32)
         dense[(words >= 0).nonzero()[0], words[words >= 0]] = 1
         fit = functools.partial(Ridge(solver="cholesky").fit, features, dense)
-    return seconds(fit), seconds(fit), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    return (
+        timed(fit).seconds,
+        timed(fit).seconds,
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
+    )
 
 
 def against_ridge(n, d, m, r):

@@ -8,12 +8,12 @@ settings share only the photos. The 16 runs compile once between them.
 """
 
 import functools
-import time
 
 import jax
 import numpy as np
 from absl import app, flags
 
+from benchmarks.measure import timed
 from weblearn_jax import ocl, sweep
 from weblearn_jax.data import synthetic
 
@@ -40,12 +40,8 @@ def online(photos, hyper, **options):
 
 def cold_and_warm(function):
     jax.clear_caches()
-    seconds = []
-    for _ in range(2):
-        began = time.perf_counter()
-        result = jax.block_until_ready(function())
-        seconds.append(time.perf_counter() - began)
-    return result, np.array(seconds)
+    cold, warm = timed(function), timed(function)
+    return warm.result, (cold.seconds, warm.seconds)
 
 
 def compare(name, function, grid, photos):

@@ -5,13 +5,13 @@ python -m benchmarks.qp [--cases=single,sweep,concepts,large]
 
 import functools
 import resource
-import time
 
 import daqp
 import numpy as np
 import piqp
 from absl import app, flags
 
+from benchmarks.measure import timed
 from weblearn_jax import mil, sweep
 
 CASES = flags.DEFINE_list("cases", "single,sweep,concepts,large", "What to time.")
@@ -101,22 +101,13 @@ def solve_daqp(dual, multipliers):
     return x, info["lam"]
 
 
-def timed(function, repeats=1):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = function()
-        times.append(time.perf_counter() - start)
-    return min(times), result
-
-
 def time_rival(solve, problem, grid, models, repeats):
     """Seconds for the grid, less forming its matrices, and the largest difference in f - b."""
     live = problem.labels != 0
     total, error, start = 0.0, 0.0, None
     for index, coefficients in enumerate(models.coefficients):
         dual = dense_dual(problem, sweep.pick(grid, index))
-        seconds, (x, start) = timed(functools.partial(solve, dual, start), repeats)
+        seconds, (x, start) = timed(solve, dual, start, repeats=repeats)
         ours = np.bincount(problem.readout.rows, coefficients)[: live.sum()]
         difference = problem.gram[:, live] @ (problem.labels[live] * x[: live.sum()] - ours)
         total, error = total + seconds, max(error, np.abs(difference).max())
@@ -139,7 +130,7 @@ def main(_):
     for name, (fit, published, grid) in METHODS.items():
         if "concepts" in CASES.value:  # First, so that compilation is counted.
             problems = [synthetic_problem(sizes[0], seed) for seed in range(CONCEPTS.value)]
-            seconds, results = timed(functools.partial(list, sweep.over(fit, problems, grid)))
+            seconds, results = timed(list, sweep.over(fit, problems, grid))
             assert all(infos.converged.all() for _, infos in results)
             solved = [(p, models) for p, (models, _) in zip(problems, results, strict=True)]
             solved = solved[: RIVAL_CONCEPTS.value]
@@ -152,17 +143,24 @@ def main(_):
             assert info.converged
             label = f"{name}, m = {size} (first call {first:.1f} s)"
             solved, repeats = [(problem, sweep.stack([model]))], REPEATS.value if size < 1000 else 1
-            compare(label, timed(call, REPEATS.value)[0], solved, sweep.grid(published), 1, repeats)
+            compare(
+                label,
+                timed(call, repeats=REPEATS.value).seconds,
+                solved,
+                sweep.grid(published),
+                1,
+                repeats,
+            )
         if "sweep" in CASES.value:
             problem = synthetic_problem(sizes[0])
             call = functools.partial(sweep.run, functools.partial(fit, problem), grid)
             first, (models, infos) = timed(call)
             assert infos.converged.all()
             label = f"{name}, 64 settings (first call {first:.1f} s)"
-            compare(label, timed(call, REPEATS.value)[0], [(problem, models)], grid)
+            compare(label, timed(call, repeats=REPEATS.value).seconds, [(problem, models)], grid)
         if "large" in CASES.value:
-            building, problem = timed(functools.partial(synthetic_problem, LARGE.value))
-            solving, (_, info) = timed(functools.partial(fit, problem, published))
+            building, problem = timed(synthetic_problem, LARGE.value)
+            solving, (_, info) = timed(fit, problem, published)
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
             print(
                 f"{name}, m = {LARGE.value}, cold: {building + solving:.1f} s with the kernels, "

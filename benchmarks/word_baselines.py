@@ -6,14 +6,13 @@ The peers are scikit-learn and lightfm-next. Our first sweep includes compilatio
 different rules, so each side's best held-out mAP stands beside the times.
 """
 
-import time
-
 import numpy as np
 import scipy.sparse
 from absl import app, flags
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 
+from benchmarks.measure import timed
 from weblearn_jax import metrics, sweep
 from weblearn_jax.baselines import words
 from weblearn_jax.encoders.ahead import usable_cores
@@ -86,11 +85,6 @@ CASES = {
 }
 
 
-def timed(function, *arguments):
-    began = time.perf_counter()
-    return function(*arguments), time.perf_counter() - began
-
-
 def compare(name, features, ids):
     peer, axis, values, choices = CASES[name]
     present = (ids[:, :, None] == np.arange(WORDS.value)).any(1)
@@ -102,15 +96,15 @@ def compare(name, features, ids):
     setup = words.from_arrays(features[train], ids[train], num_words=WORDS.value, **choices)
     learner = methods.find("train", name).load()(setup)
     grid = sweep.grid(learner.hyper, **{axis: values})
-    (_, cold), (models, warm) = (
+    (cold, _), (warm, models) = (
         timed(lambda: sweep.run(words.fit_function(setup, learner), grid)) for _ in range(2)
     )
     ours = best_map(sweep.pick(models, index).scores(features[held]) for index in range(POINTS))
 
     spread = ((np.arange(RIVAL_POINTS.value) + 0.5) * POINTS / RIVAL_POINTS.value).astype(int)
     fits = [timed(peer, features[train], present[train], values[index]) for index in spread]
-    theirs = best_map(features[held] @ weights.T for weights, _ in fits)
-    rival = POINTS * np.mean([seconds for _, seconds in fits])
+    theirs = best_map(features[held] @ weights.T for _, weights in fits)
+    rival = POINTS * np.mean([seconds for seconds, _ in fits])
     print(
         f"{name}: {cold:.2f} s cold, {warm:.2f} s warm, mAP {ours:.1%}; peer {rival:.2f} s, "
         f"mAP {theirs:.1%}; ratio {rival / cold:.1f} cold, {rival / warm:.1f} warm"

@@ -15,7 +15,7 @@ from weblearn_jax.data.items import Item
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.text import caption_words, item_words
 from weblearn_jax.workflows.features import with_features
-from weblearn_jax.workflows.inputs import require_finite
+from weblearn_jax.workflows.inputs import require_finite, require_one_encoder, table_of
 
 SOURCE = flags.DEFINE_string("source", str(SAMPLE), "The web photos to learn from: any SOURCE.")
 CAPTIONS = flags.DEFINE_string("captions", None, "Its caption file, if that lies elsewhere.")
@@ -111,8 +111,7 @@ def _true_words(item: Item) -> set[str]:
 
 
 def _in_memory(source: Source, name: str) -> Photos:
-    assert source.features is not None
-    raw = source.features[:]
+    raw = table_of(source)[:]
     require_finite(source, np.arange(len(raw)), raw)
     return Photos(name, np.asarray(unit_rows(raw)), list(source.items()))
 
@@ -131,8 +130,5 @@ def _other_set(place: str, web: Source) -> Photos:
     path, split = (place, None) if whole else place.rsplit("@", 1)
     encoder = ENCODER.value or (web.encoder.name if web.encoder else None)
     other = with_features(open_source(path, split=split), encoder)
-    assert web.features is not None and other.features is not None
-    differ = web.encoder and other.encoder and not web.encoder.matches(other.encoder)
-    if differ or web.features.shape[1] != other.features.shape[1]:
-        raise InputError(f"{web.path} and {path} come from different encoders. Use one for both.")
+    require_one_encoder(web, other)
     return _in_memory(other, Path(place).name)

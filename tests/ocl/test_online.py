@@ -180,5 +180,5 @@ def test_a_malformed_batch_is_refused(features, words, message):
 
 
 def test_a_setting_that_is_not_positive_is_refused():
-    with pytest.raises(InputError, match="beta must be above 0"):
+    with pytest.raises(InputError, match="beta must be positive"):
         start(ocl.Hyper(beta=0.0))

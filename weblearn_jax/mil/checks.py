@@ -1,6 +1,5 @@
 """Refuses input that has no solution, naming the cause."""
 
-import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -42,14 +41,3 @@ def checked_weights(weights: ArrayLike | None, positives: int, photos: int) -> n
     if not (column[:positives].any() and column[positives:].any()):
         raise InputError("The weights leave a single class; give some weight to each.")
     return column.astype(float)
-
-
-def require_positive(name: str, value: ArrayLike, at_most: float = np.inf) -> None:
-    """Checks a number or a grid's axis. A traced value cannot be read, and passes."""
-    if isinstance(value, jax.core.Tracer):
-        return
-    values = np.ravel(value)
-    wrong = values[~((values > 0) & (values <= at_most) & np.isfinite(values))]
-    if len(wrong):
-        limit = f"at most {at_most:g}" if np.isfinite(at_most) else "finite"
-        raise InputError(f"{name} must be positive and {limit}, not {wrong[0]:g}.")

@@ -8,10 +8,11 @@ from jaxtyping import Array, Bool, Float
 from numpy.typing import ArrayLike
 
 from weblearn_jax.core import float64, kernels
+from weblearn_jax.core.checks import require_positive
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.sweep import padded_size
 from weblearn_jax.mil import bags
-from weblearn_jax.mil.checks import checked_matrix, checked_weights, require_positive
+from weblearn_jax.mil.checks import checked_matrix, checked_weights
 
 MAX_EXACT_ROWS = 4096  # Bags plus negatives. Larger problems take the low-rank form.
 DEFAULT_RANK = 512
@@ -133,7 +134,7 @@ def _kernel(kind: Kind, bandwidth: float | None, points: np.ndarray) -> kernels.
         raise InputError(f"There is no {kind!r} kernel; choose gaussian or linear.")
     if bandwidth is None:
         bandwidth = kernels.default_bandwidth(points)
-    require_positive("bandwidth", bandwidth)
+    require_positive(bandwidth=bandwidth)
     return kernels.Gaussian(np.float64(bandwidth))
 
 
@@ -149,7 +150,7 @@ def _gram(
     pool, padded = bags.pooling(sizes, num_points), _pad(points, num_points)
     if rank is None:
         return bags.mean_gram(kernel, padded, pool, num_rows), padded, pool
-    require_positive("rank", rank)
+    require_positive(rank=rank)
     if isinstance(kernel, kernels.Linear) and points.shape[1] <= rank:
         landmarks = np.eye(points.shape[1])  # These span everything, so nothing is lost.
     else:

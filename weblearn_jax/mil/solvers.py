@@ -9,18 +9,18 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from weblearn_jax.core import float64, kernels, qp
+from weblearn_jax.core.checks import require_positive, validate
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.mil.bags import Pooling
-from weblearn_jax.mil.checks import require_positive
 from weblearn_jax.mil.predict import Model
 from weblearn_jax.mil.problems import Problem
 
 
 def _validate(hyper: "Hyper | DAHyper") -> None:
     """Raises `InputError` if a setting, or any setting of a grid, is out of range."""
-    for name, value in hyper._asdict().items():
-        require_positive(name, value, at_most=1.0 if name == "sigma" else np.inf)
+    require_positive(sigma=hyper.sigma, at_most=1)
+    validate(hyper)
 
 
 class Hyper(NamedTuple):

@@ -6,13 +6,14 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from weblearn_jax.core import linalg
+from weblearn_jax.core.checks import require_positive
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import Batch
 from weblearn_jax.ocl.consolidation import default_rank, solved_state
 from weblearn_jax.ocl.online import check_batch
 from weblearn_jax.ocl.ridge import choose_ridge
-from weblearn_jax.ocl.state import Hyper, State, model, require_positive
+from weblearn_jax.ocl.state import Hyper, State, model
 from weblearn_jax.ocl.sums import Sums, accumulate, empty_sums
 
 _HOST_ROWS = 8192  # NumPy arrays reach the device this many rows at a time.

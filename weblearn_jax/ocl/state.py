@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from weblearn_jax.core import linalg
-from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.checks import require_positive
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import LinearModel
 from weblearn_jax.ocl.sums import Sums, empty_sums
@@ -110,13 +110,6 @@ def _random_state(
 
 def in_float32(hyper: Hyper) -> Hyper:
     return Hyper(*(jnp.asarray(value, jnp.float32) for value in hyper))
-
-
-def require_positive(**values: ArrayLike | None) -> None:
-    """Refuses plain numbers that are not above zero. Traced values cannot be checked."""
-    for name, value in values.items():
-        if isinstance(value, int | float) and not value > 0:
-            raise InputError(f"{name} must be above 0, not {value}")
 
 
 @jax.jit

@@ -18,7 +18,13 @@ from weblearn_jax.data.text import item_words
 from weblearn_jax.storage.tagger import Tagger, check_destination, save
 from weblearn_jax.workflows import methods
 from weblearn_jax.workflows.features import with_features
-from weblearn_jax.workflows.inputs import SourceLike, opened, require_finite, table_of
+from weblearn_jax.workflows.inputs import (
+    SourceLike,
+    opened,
+    require_finite,
+    require_one_encoder,
+    table_of,
+)
 from weblearn_jax.workflows.open_vocabulary import listed
 from weblearn_jax.workflows.relevance import find_concepts
 
@@ -145,13 +151,7 @@ def _target_features(target: Source, source: Source, encoder: str | None) -> np.
             "be embedded to match. Name it with --encoder, or give a feature store as the target."
         )
     target = with_features(target, encoder or _encoder_name(source))
-    assert source.features is not None and target.features is not None
-    differ = source.encoder and target.encoder and not source.encoder.matches(target.encoder)
-    if differ or source.features.shape[1] != target.features.shape[1]:
-        raise InputError(
-            f"{source.path} ({source.features.shape[1]} features) and {target.path} "
-            f"({target.features.shape[1]}) come from different encoders. Embed both with one."
-        )
+    require_one_encoder(source, target)
     return _sample(target)
 
 

@@ -70,6 +70,16 @@ def require_match(
         )
 
 
+def require_one_encoder(one: Source, other: Source) -> None:
+    widths = [table_of(source).shape[1] for source in (one, other)]
+    differ = one.encoder and other.encoder and not one.encoder.matches(other.encoder)
+    if differ or widths[0] != widths[1]:
+        raise InputError(
+            f"{one.path} ({widths[0]} features) and {other.path} ({widths[1]}) come from "
+            "different encoders. Embed both with one."
+        )
+
+
 def _require_agreement(tagger: Tagger, source: Source) -> None:
     """A model that names no encoder may meet the default one only if its features look alike."""
     assert source.encoder

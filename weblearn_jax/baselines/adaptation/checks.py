@@ -8,16 +8,11 @@ import numpy as np
 from jaxtyping import Array, ArrayLike
 
 from weblearn_jax import mil
+from weblearn_jax.core.checks import require_positive, validate
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.kernels import LowRank
-from weblearn_jax.mil.checks import checked_matrix, require_positive
+from weblearn_jax.mil.checks import checked_matrix
 from weblearn_jax.mil.problems import MAX_EXACT_ROWS
-
-
-def validate(hyper: Any) -> None:
-    """Raises `InputError` unless every field of a setting, or of a grid, is positive."""
-    for name, value in hyper._asdict().items():
-        require_positive(name, value)
 
 
 def checked_domains(source: ArrayLike, target: ArrayLike) -> tuple[Array, Array]:
@@ -48,7 +43,7 @@ def checked_inputs(
     width = source.shape[1]
     if max_rank is None:
         max_rank = width if isinstance(hyper.rank, jax.core.Tracer) else int(np.ceil(hyper.rank))
-    require_positive("max_rank", max_rank)
+    require_positive(max_rank=max_rank)
     return source, target, hyper, min(max_rank, width)
 
 

@@ -7,9 +7,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from weblearn_jax import mil
-from weblearn_jax.baselines.adaptation.checks import dense_gram, validate
+from weblearn_jax.baselines.adaptation.checks import dense_gram
 from weblearn_jax.baselines.adaptation.rounds import RoundsInfo, Trained
 from weblearn_jax.core import float64, sweep
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.mil.bags import Pooling

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from weblearn_jax.baselines.adaptation.checks import checked_inputs, validate
+from weblearn_jax.baselines.adaptation.checks import checked_inputs
 from weblearn_jax.baselines.adaptation.maps import (
     FeatureMap,
     principal,
@@ -14,6 +14,7 @@ from weblearn_jax.baselines.adaptation.maps import (
     shared_map,
 )
 from weblearn_jax.core import float64
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.linalg import cholesky, solve_lower
 from weblearn_jax.core.precision import matmul
 

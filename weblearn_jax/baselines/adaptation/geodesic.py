@@ -13,9 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike
 
-from weblearn_jax.baselines.adaptation.checks import checked_inputs, validate
+from weblearn_jax.baselines.adaptation.checks import checked_inputs
 from weblearn_jax.baselines.adaptation.maps import FeatureMap, principal, shared_map
 from weblearn_jax.core import float64
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.precision import matmul
 
 _LEAST_SINE = 1e-7  # Below it the subspaces share a direction, and the turn is rounding noise.

@@ -9,9 +9,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from weblearn_jax import mil
-from weblearn_jax.baselines.adaptation.checks import checked_domains, dense_gram, validate
+from weblearn_jax.baselines.adaptation.checks import checked_domains, dense_gram
 from weblearn_jax.baselines.adaptation.maps import relative_gaussian
 from weblearn_jax.core import float64, qp
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.precision import matmul
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import jax
 from jaxtyping import Array, ArrayLike
 
-from weblearn_jax.baselines.adaptation.checks import checked_inputs, validate
+from weblearn_jax.baselines.adaptation.checks import checked_inputs
 from weblearn_jax.baselines.adaptation.maps import FeatureMap, about, principal
 from weblearn_jax.core import float64
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.precision import matmul
 
 

@@ -7,10 +7,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike
 
 from weblearn_jax import mil
-from weblearn_jax.baselines.adaptation.checks import dense_gram, validate
+from weblearn_jax.baselines.adaptation.checks import dense_gram
 from weblearn_jax.baselines.adaptation.kmm import LEAST_WEIGHT, match_means, target_affinity
 from weblearn_jax.baselines.adaptation.rounds import RoundsInfo, Trained
 from weblearn_jax.core import float64, sweep
+from weblearn_jax.core.checks import validate
 
 _SETTLED = 1e-3  # The mean change in a row's weight.
 

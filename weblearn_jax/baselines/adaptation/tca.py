@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike
 
-from weblearn_jax.baselines.adaptation.checks import checked_inputs, validate
+from weblearn_jax.baselines.adaptation.checks import checked_inputs
 from weblearn_jax.baselines.adaptation.maps import FeatureMap, leading, shared_map
 from weblearn_jax.core import float64
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.linalg import gram
 from weblearn_jax.core.precision import matmul
 

@@ -13,6 +13,7 @@ from jaxtyping import Array, ArrayLike, Float
 from weblearn_jax import mil
 from weblearn_jax.baselines.privileged import photos
 from weblearn_jax.core import float64, qp, sweep
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.precision import matmul
 
@@ -27,7 +28,7 @@ class Hyper(NamedTuple):
     visual: ArrayLike = 0.5  # The visual kernel's share of the variance, from 0 to 1.
 
     def validate(self) -> None:
-        photos.validate(self._replace(visual=1.0))
+        validate(self._replace(visual=1.0))
 
 
 GRID = sweep.grid(Hyper(), c=(600.0, 3e3), visual=(0.5, 0.9))

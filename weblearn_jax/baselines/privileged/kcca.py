@@ -17,6 +17,7 @@ from jaxtyping import Array, ArrayLike, Float
 from weblearn_jax import mil
 from weblearn_jax.baselines.privileged import derived, photos
 from weblearn_jax.core import float64, qp, sweep
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.linalg import cholesky, solve_factored, solve_lower
 from weblearn_jax.core.precision import matmul
 
@@ -27,7 +28,7 @@ class Hyper(NamedTuple):
     components: ArrayLike = 50.0  # The most correlated pairs that are kept.
 
     def validate(self) -> None:
-        photos.validate(self)
+        validate(self)
 
 
 @float64.entry_point

@@ -14,6 +14,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 from weblearn_jax import mil
 from weblearn_jax.baselines.privileged import photos
 from weblearn_jax.core import float64, sweep
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.precision import matmul
 
 MAX_ROUNDS = 50
@@ -23,7 +24,7 @@ class Hyper(NamedTuple):
     c: ArrayLike = 1.0
 
     def validate(self) -> None:
-        photos.validate(self)
+        validate(self)
 
 
 class Info(NamedTuple):

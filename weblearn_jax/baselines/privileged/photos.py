@@ -12,7 +12,7 @@ from weblearn_jax.core import kernels, qp
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.sweep import padded_size
 from weblearn_jax.mil import bags
-from weblearn_jax.mil.checks import checked_matrix, require_positive
+from weblearn_jax.mil.checks import checked_matrix
 from weblearn_jax.mil.problems import MAX_EXACT_ROWS
 
 
@@ -70,12 +70,6 @@ def text_of(problem: Problem) -> Float[Array, "n t"]:
     if problem.text is None:
         raise InputError("This method needs text: pass `text` and `negative_text`.")
     return problem.text
-
-
-def validate(hyper: Any) -> None:
-    """Raises `InputError` unless every value of a setting, or of a grid, is positive."""
-    for name, value in hyper._asdict().items():
-        require_positive(name, value)
 
 
 def svm(

@@ -20,6 +20,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 from weblearn_jax import mil
 from weblearn_jax.baselines.privileged import photos
 from weblearn_jax.core import float64, qp, sweep
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.linalg import cholesky, solve_factored
 from weblearn_jax.core.precision import matmul
 
@@ -34,7 +35,7 @@ class Hyper(NamedTuple):
     c_text: ArrayLike = 1.0
 
     def validate(self) -> None:
-        photos.validate(self)
+        validate(self)
 
 
 class Info(NamedTuple):

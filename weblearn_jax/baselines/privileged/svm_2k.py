@@ -17,6 +17,7 @@ from jaxtyping import ArrayLike
 from weblearn_jax import mil
 from weblearn_jax.baselines.privileged import photos
 from weblearn_jax.core import float64, qp, sweep
+from weblearn_jax.core.checks import validate
 from weblearn_jax.core.precision import matmul
 
 
@@ -27,7 +28,7 @@ class Hyper(NamedTuple):
     eps: ArrayLike = 0.01  # Disagreement that is free.
 
     def validate(self) -> None:
-        photos.validate(self)
+        validate(self)
 
 
 @float64.entry_point

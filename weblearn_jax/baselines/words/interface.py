@@ -9,10 +9,10 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from weblearn_jax.baselines.words.captions import Captions
+from weblearn_jax.core.checks import require_positive
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Batch, LinearModel
 from weblearn_jax.ocl.online import check_batch
-from weblearn_jax.ocl.state import require_positive
 
 PAPER_RANK = 1000
 
