@@ -1,6 +1,7 @@
 """JAX fixes its devices and processes at start-up, so these run in processes of their own."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -62,11 +63,11 @@ def train(store, out, *flags, **environment):
     return launch(COMMAND, "train", store, "--out", out, *flags, **environment)
 
 
-def train_in_two(store, out, **second_environment):
+def train_in_two(store, out, victim=None):
     with socket.create_server(("127.0.0.1", 0)) as free:
         flags = "--coordinator", f"127.0.0.1:{free.getsockname()[1]}", "--process"
-    first = train(store, out, *flags, "0/2")
-    return finish(first, train(store, out, *flags, "1/2", **second_environment))
+    fates = [{"DIE_AT": "3"} if index == victim else {} for index in range(2)]
+    return finish(*[train(store, out, *flags, f"{i}/2", **fate) for i, fate in enumerate(fates)])
 
 
 @pytest.fixture(scope="module")
@@ -92,11 +93,19 @@ def test_a_sweep_over_four_devices_solves_every_setting_in_order():
     assert status == 0, errors
 
 
-def test_two_processes_stop_together_and_resume_to_the_same_model(store, tmp_path):
-    (errors, status), (_, killed) = train_in_two(store, tmp_path / "model", DIE_AT="3")
-    assert (killed, status) == (-9, 1), errors
-    assert "Another process of this run has stopped" in errors
+@pytest.mark.parametrize("victim", [0, 1])
+def test_two_processes_stop_together_and_resume_to_the_same_model(store, tmp_path, victim):
+    outcomes = train_in_two(store, tmp_path / "model", victim)
+    (_, killed), (errors, status) = outcomes[victim], outcomes[1 - victim]
+    assert killed == -9
+    if status == -signal.SIGABRT:  # JAX noticed first that its coordinator was gone.
+        assert victim == 0 and "another task died" in errors
+    else:
+        assert status == 1 and "Another process of this run has stopped" in errors, errors
+    assert "start them all again to resume" in errors
     assert not (tmp_path / "model").exists()
-    for errors, status in train_in_two(store, tmp_path / "model"):
-        assert (status, "Resuming" in errors) == (0, True), errors
+
+    outcomes = train_in_two(store, tmp_path / "model")
+    assert [status for _, status in outcomes] == [0, 0], outcomes
+    assert "Resuming" in outcomes[0][0] and (victim == 0 or "Resuming" in outcomes[1][0])
     assert_equals_one_device(tmp_path / "model", store)

@@ -2,8 +2,9 @@
 
 import codecs
 import contextlib
+import dataclasses
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.items import Item
 
 _SCAN_BYTES = 1 << 20
+_LISTED_ROWS = 1024
 _ARROW_ROWS = 10_000  # Fewer lines are parsed sooner than Arrow is imported.
 
 # Numbers stay as they were spelled, and the NaN that pandas writes for an empty cell is nothing.
@@ -30,31 +32,42 @@ def item_line(item: Item) -> str:
     return json.dumps(record) + "\n"
 
 
-class ItemLines:
-    """The items of one file, by row. Blank lines are not rows."""
+def open_lines(path: Path) -> "ItemLines":
+    # Mapped, so that a store replaced meanwhile cannot pair new items with old features.
+    text = np.asarray(np.memmap(path, mode="r") if path.stat().st_size else np.empty(0, np.uint8))
+    lines = ItemLines(path, text, _line_spans(text))
+    next(iter(lines), None)  # Not JSON Lines at all? Say so first.
+    return lines
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        # Mapped, so that a store replaced meanwhile cannot pair new items with old features.
-        mapped = np.memmap(path, mode="r") if path.stat().st_size else np.empty(0, np.uint8)
-        self._bytes = np.asarray(mapped)
-        self._view = self._bytes.data
-        self._starts, self._ends = _line_spans(self._bytes)
-        if len(self):
-            self._item(self._starts[0], self._ends[0])  # Not JSON Lines at all? Say so first.
+
+@dataclasses.dataclass(frozen=True)
+class ItemLines:
+    """Items by row, parsed as they are read. Blank lines are not rows."""
+
+    path: Path
+    text: np.ndarray
+    spans: np.ndarray  # For each row, its start and end in the text, and its line in the file.
 
     def __len__(self) -> int:
-        return len(self._starts)
+        return len(self.spans)
 
-    def read(self, rows: Iterable[int]) -> Iterator[Item]:
-        for row in rows:
-            yield self._item(self._starts[row], self._ends[row])
+    def __iter__(self) -> Iterator[Item]:
+        view = self.text.data
+        for first in range(0, len(self), _LISTED_ROWS):
+            for start, end, line in self.spans[first : first + _LISTED_ROWS].tolist():
+                yield self._item(view[start:end], line)
+
+    def excerpt(self, rows: np.ndarray) -> "ItemLines":
+        """Some rows, in rising order, with only the stretch of text that they lie in."""
+        spans = self.spans[rows]
+        start, end = spans[0, 0], spans[-1, 1]
+        return ItemLines(self.path, self.text[start:end], spans - (start, start, 0))
 
     def column(self, field: str) -> list[Any]:
         """Every row's `id` or `split`."""
         values = self._arrow_column(field) if len(self) >= _ARROW_ROWS else None
         # Arrow refuses numbers where text is expected, and does not say which line is damaged.
-        return values or [getattr(item, field) for item in self.read(range(len(self)))]
+        return values or [getattr(item, field) for item in self]
 
     def _arrow_column(self, field: str) -> list[Any] | None:
         import pyarrow as pa
@@ -64,26 +77,25 @@ class ItemLines:
             explicit_schema=pa.schema({field: pa.string()}), unexpected_field_behavior="ignore"
         )
         with contextlib.suppress(pa.ArrowInvalid, UnicodeDecodeError):
-            table = arrow_json.read_json(pa.BufferReader(self._view), parse_options=options)
+            table = arrow_json.read_json(pa.BufferReader(self.text.data), parse_options=options)
             if len(table) == len(self) and (field == "split" or not table[field].null_count):
                 return table[field].to_pylist()
         return None
 
-    def _item(self, start: int, end: int) -> Item:
+    def _item(self, text: memoryview, line: int) -> Item:
         try:
-            return _to_item(_DECODER.decode(str(self._view[start:end], "utf-8")))
+            return _to_item(_DECODER.decode(str(text, "utf-8")))
         except UnicodeDecodeError:
             cause = "the text is not UTF-8; save the file as UTF-8"
         except json.JSONDecodeError as error:
             cause = f"not JSON ({error.msg}); each line must hold one JSON object"
         except (TypeError, RecursionError) as error:
             cause = str(error)
-        line = 1 + np.count_nonzero(self._bytes[:start] == ord("\n"))
         raise InputError(f"{self.path}, line {line}: {cause}.")
 
 
-def _line_spans(text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each line that is not blank starts and ends."""
+def _line_spans(text: np.ndarray) -> np.ndarray:
+    """The start, the end and the number of each line that is not blank."""
     breaks = [
         offset + np.flatnonzero(text[offset : offset + _SCAN_BYTES] == ord("\n"))
         for offset in range(0, len(text), _SCAN_BYTES)
@@ -91,11 +103,11 @@ def _line_spans(text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ends = np.concatenate([*breaks, [len(text)]])
     first = len(codecs.BOM_UTF8) if text[:3].tobytes() == codecs.BOM_UTF8 else 0
     starts = np.concatenate([[first], ends[:-1] + 1])
-    starts, ends = starts[starts < ends], ends[starts < ends]
-    filled = text[starts] == ord("{")
-    for line in np.flatnonzero(~filled):
-        filled[line] = bool(text[starts[line] : ends[line]].tobytes().strip())
-    return starts[filled], ends[filled]
+    spans = np.stack([starts, ends, np.arange(1, len(ends) + 1)], 1)[starts < ends]
+    filled = text[spans[:, 0]] == ord("{")
+    for row in np.flatnonzero(~filled):
+        filled[row] = bool(text[spans[row, 0] : spans[row, 1]].tobytes().strip())
+    return spans if filled.all() else spans[filled]
 
 
 def _to_item(record: Any) -> Item:

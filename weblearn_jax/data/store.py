@@ -11,10 +11,12 @@ import numpy as np
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.features import Features
 from weblearn_jax.data.images import PHOTO_SUFFIXES, VIDEO_SUFFIXES
-from weblearn_jax.data.item_lines import ItemLines
+from weblearn_jax.data.item_lines import ItemLines, open_lines
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.manifest import MANIFEST, WORK_FOLDER, Manifest, ShardFiles, read_manifest
 from weblearn_jax.data.source import Source
+
+_EXCERPT_ROWS = 2**14
 
 
 def is_store(path: str | os.PathLike) -> bool:
@@ -69,9 +71,14 @@ class FeatureStore(Source):
         self.features = Features(tables, self._rows)
 
     def items(self) -> Iterator[Item]:
+        return itertools.chain.from_iterable(self.excerpts())
+
+    def excerpts(self) -> Iterator[ItemLines]:
+        """The items in order, in parts small enough to send to another process."""
         by_shard = np.split(self._rows, np.searchsorted(self._rows, self._starts[1:-1]))
         for lines, rows, start in zip(self._lines, by_shard, self._starts[:-1], strict=True):
-            yield from lines.read(rows - start)
+            for first in range(0, len(rows), _EXCERPT_ROWS):
+                yield lines.excerpt(rows[first : first + _EXCERPT_ROWS] - start)
 
     def ids(self, rows: Sequence[int] | None = None) -> list[str]:
         if rows is None:
@@ -79,7 +86,7 @@ class FeatureStore(Source):
         wanted = self._rows[np.asarray(rows, int)]
         shards = np.searchsorted(self._starts, wanted, side="right") - 1
         return [
-            next(self._lines[shard].read([row])).id
+            next(iter(self._lines[shard].excerpt(row[None]))).id
             for shard, row in zip(shards, wanted - self._starts[shards], strict=True)
         ]
 
@@ -105,7 +112,7 @@ def _open_shard(folder: Path, shard: ShardFiles) -> tuple[np.ndarray, ItemLines]
                 f"{folder / name} is missing. A feature store needs both {shard.features} and "
                 f"{shard.items}, which has one line for each row."
             )
-    table, lines = map_features(folder / shard.features), ItemLines(folder / shard.items)
+    table, lines = map_features(folder / shard.features), open_lines(folder / shard.items)
     if len(table) != len(lines):
         raise InputError(
             f"{folder / shard.features} has {len(table)} rows, but {shard.items} has "

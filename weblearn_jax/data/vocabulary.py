@@ -3,14 +3,22 @@
 import array
 import collections
 import hashlib
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
+from weblearn_jax.data.ahead import usable_cores
+from weblearn_jax.data.items import Item
 from weblearn_jax.data.source import Source
+from weblearn_jax.data.store import FeatureStore
 from weblearn_jax.data.text import item_words
+
+_PART_PHOTOS = 4096
+_SHARED_PHOTOS = 2**17  # Fewer are read sooner than processes start.
+_MOST_WORKERS = 16
 
 
 class WordLists(NamedTuple):
@@ -53,12 +61,37 @@ class WordLists(NamedTuple):
 
 def read_words(source: Source) -> WordLists:
     """Words are numbered in order of first appearance."""
-    numbers: dict[str, int] = collections.defaultdict(lambda: len(numbers))
-    ids, starts, digests = array.array("i"), array.array("q", [0]), bytearray()
     total = None if source.features is None else len(source.features)
-    items = tqdm(
-        source.items(), "Reading words", total, False, unit=" photos", disable=None, delay=1
-    )
+    with tqdm(None, "Reading words", total, False, unit=" photos", disable=None, delay=1) as bar:
+        numbers = _numbering()
+        ids, lengths, digests = array.array("i"), array.array("q", [0]), bytearray()
+        for part in _parts(source):
+            renumbered = np.fromiter(map(numbers.__getitem__, part.words), np.int32)
+            ids.frombytes(renumbered[part.ids].tobytes())
+            lengths.frombytes(np.diff(part.starts).tobytes())
+            digests += part.digests.tobytes()
+            bar.update(len(part.digests))
+    starts = np.cumsum(lengths)
+    return WordLists(list(numbers), starts, np.asarray(ids), np.frombuffer(digests, "<u8"))
+
+
+def _parts(source: Source) -> Iterator[WordLists]:
+    """Splitting text holds the interpreter's lock, so a large store is shared among processes."""
+    if isinstance(source, FeatureStore) and len(source.features) >= _SHARED_PHOTOS:
+        import joblib  # Unlike `multiprocessing`, it does not run the caller's script again.
+
+        workers = min(usable_cores(), _MOST_WORKERS)
+        share = joblib.Parallel(
+            workers, return_as="generator", batch_size=1, max_nbytes=None, idle_worker_timeout=2
+        )
+        return share(map(joblib.delayed(_word_lists), source.excerpts()))
+    items = source.items()
+    return map(_word_lists, iter(lambda: list(itertools.islice(items, _PART_PHOTOS)), []))
+
+
+def _word_lists(items: Iterable[Item]) -> WordLists:
+    numbers = _numbering()
+    ids, starts, digests = array.array("i"), array.array("q", [0]), bytearray()
     for item in items:
         words = sorted(set(item_words(item)))
         ids.extend(map(numbers.__getitem__, words))
@@ -68,3 +101,8 @@ def read_words(source: Source) -> WordLists:
     return WordLists(
         list(numbers), np.asarray(starts), np.asarray(ids), np.frombuffer(digests, "<u8")
     )
+
+
+def _numbering() -> dict[str, int]:
+    """Gives each new key the next number."""
+    return collections.defaultdict(itertools.count().__next__)

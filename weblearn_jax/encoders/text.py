@@ -9,8 +9,8 @@ import numpy as np
 import tokenizers
 from jaxtyping import Float
 
+from weblearn_jax.data.ahead import map_ahead
 from weblearn_jax.encoders import DEFAULT_TEXT_ENCODER
-from weblearn_jax.encoders.ahead import map_ahead
 from weblearn_jax.encoders.transformer import Layer, Params, apply, apply_layers
 from weblearn_jax.encoders.weights import Pretrained, Tensors, damaged
 

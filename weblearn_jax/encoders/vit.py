@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Array, Float, UInt8
 
 from weblearn_jax.core.devices import replicated, split_rows
-from weblearn_jax.encoders.ahead import map_ahead, usable_cores
+from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.encoders.image_model import ImageModel
 from weblearn_jax.encoders.preprocess import Crop
 from weblearn_jax.encoders.transformer import Layer, Params, Tokens, apply, apply_layers

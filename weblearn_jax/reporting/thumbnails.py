@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import PIL.ImageOps
 from tqdm import tqdm
 
+from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.images import load_photo
 from weblearn_jax.data.items import Item, Media
 from weblearn_jax.data.media import UnusableMedia
-from weblearn_jax.encoders.ahead import map_ahead, usable_cores
 
 BUDGET = 10_000_000  # Characters, for all of a page's thumbnails.
 _LARGEST_SIDE, _SMALLEST_SIDE = 224, 24

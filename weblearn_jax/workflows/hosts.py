@@ -1,6 +1,7 @@
 """Sharing a pass among the processes of a `jax.distributed` run. With one, this does nothing."""
 
 import contextlib
+import logging
 import re
 from collections.abc import Iterator
 from typing import TypeVar
@@ -12,6 +13,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from weblearn_jax.core.errors import InputError, PeerStoppedError
 
 Tree = TypeVar("Tree")
+
+_log = logging.getLogger(__name__)
 
 
 def connect(coordinator: str | None, process: str | None) -> None:
@@ -31,6 +34,12 @@ def connect(coordinator: str | None, process: str | None) -> None:
         raise InputError(
             f"No cluster was found ({error}) Give --coordinator and --process."
         ) from None
+    # Said now, since JAX ends a process on the spot when it loses process 0.
+    _log.info(
+        "Process %d of %d. If one stops, all do: start them all again to resume.",
+        jax.process_index(),
+        jax.process_count(),
+    )
 
 
 def own_rows(count: int) -> np.ndarray:

@@ -9,11 +9,11 @@ import numpy as np
 from tqdm import tqdm
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.features import EncoderSpec, Features
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.sources import open_source
-from weblearn_jax.encoders.ahead import map_ahead
 from weblearn_jax.encoders.image_model import ImageModel
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.workflows.features import with_features
@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 
 # Mean features of one encoder agree across collections; those of two are as good as orthogonal.
 _AGREEMENT_DEVIATIONS = 4
+_MOST_READERS = 8
 
 _log = logging.getLogger(__name__)
 
@@ -110,11 +111,13 @@ def read_blocks(
     prepare: Callable[[Block], Result],
     order: np.ndarray | None = None,
 ) -> Iterator[Result]:
-    """Blocks of one shape, read and prepared on a thread while the last one is computed on."""
+    """Blocks of one shape, read and prepared on threads while the last one is computed on."""
     table = table_of(source)
     order = np.arange(len(table)) if order is None else order
     count = -(-len(order) // most_rows)
     size = min(most_rows, 1 << (-(-len(order) // count) - 1).bit_length())
+
+    readers = min(-(-usable_cores() // 2), _MOST_READERS)
 
     def read(start: int) -> tuple[int, Result]:
         rows = order[start : start + size]
@@ -126,7 +129,7 @@ def read_blocks(
         return len(rows), prepare(Block(rows, features))
 
     with tqdm(None, label, len(order), False, unit=" photos", disable=None, delay=1) as progress:
-        for rows, result in map_ahead(read, range(0, len(order), size), workers=1):
+        for rows, result in map_ahead(read, range(0, len(order), size), readers):
             yield result
             progress.update(rows)
 

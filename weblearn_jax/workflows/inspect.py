@@ -8,13 +8,13 @@ from typing import NamedTuple, Unpack
 
 from tqdm import tqdm
 
+from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.images import problem_with
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.media import NO_FILE
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.sources import ReadOptions, open_source
 from weblearn_jax.data.text import item_words
-from weblearn_jax.encoders.ahead import map_ahead, usable_cores
 
 _EXAMPLES = 5
 
