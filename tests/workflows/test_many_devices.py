@@ -11,6 +11,7 @@ import pytest
 
 import weblearn_jax
 from tests import stores
+from tests.tiny_encoders import write_bert
 
 ITEMS, FEATURES = stores.draw(401)
 ITEMS[0]["captions"][0] += " kite"  # Neither the photos nor the words divide evenly.
@@ -75,17 +76,21 @@ def store(tmp_path_factory):
     return stores.write(tmp_path_factory.mktemp("store"), ITEMS, FEATURES)
 
 
-def assert_equals_one_device(path, store):
-    ours, alone = weblearn_jax.load(path), weblearn_jax.train(store, text_encoder="none")
+def assert_equals_one_device(path, store, text_encoder="none"):
+    ours, alone = weblearn_jax.load(path), weblearn_jax.train(store, text_encoder=text_encoder)
     np.testing.assert_array_equal(ours.memory.keys, alone.memory.keys)
     scores = [weblearn_jax.score(model, store).scores for model in (ours, alone)]
     np.testing.assert_allclose(*scores, atol=1e-3)
 
 
 def test_four_devices_give_the_same_model(store, tmp_path):
-    [(errors, status)] = finish(train(store, tmp_path / "model", JAX_NUM_CPU_DEVICES="4"))
+    model, bert = tmp_path / "model", write_bert(tmp_path / "bert")
+    run = train(store, model, "--text_encoder", bert, JAX_NUM_CPU_DEVICES="4")
+    [(errors, status)] = finish(run)
     assert status == 0, errors
-    assert_equals_one_device(tmp_path / "model", store)
+    assert_equals_one_device(model, store, bert)
+    [(errors, status)] = finish(launch(COMMAND, "repair", model, store, JAX_NUM_CPU_DEVICES="4"))
+    assert status == 0, errors
 
 
 def test_a_sweep_over_four_devices_solves_every_setting_in_order():

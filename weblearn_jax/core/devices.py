@@ -29,5 +29,6 @@ def filled(rows: int) -> int:
 def split_rows(array: np.ndarray, padding: int = 0) -> jax.Array:
     """Each device takes a share of the rows, which are padded if need be."""
     if extra := filled(len(array)) - len(array):
-        array = np.pad(array, ((0, extra), (0, 0)), constant_values=padding)
+        widths = [(0, extra)] + [(0, 0)] * (array.ndim - 1)
+        array = np.pad(array, widths, constant_values=padding)
     return jax.device_put(array, by_rows())

@@ -5,10 +5,12 @@ import logging
 import jax
 import numpy as np
 
+from weblearn_jax.core import devices
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.features import EncoderSpec
 from weblearn_jax.encoders import DEFAULT_TEXT_ENCODER
 from weblearn_jax.encoders.weights import WEIGHTS, Pretrained
+from weblearn_jax.ocl import Sums
 from weblearn_jax.ocl.consolidation import default_rank
 from weblearn_jax.ocl.ridge import choose_ridge
 from weblearn_jax.storage.tagger import Lexicon, Memory, Tagger
@@ -87,7 +89,15 @@ def solve(
 ) -> tuple[held_out.Fit, float]:
     """The fit of the known words, and of the rarer ones that have vectors, with its ridge."""
     key, size = jax.random.key(seed), known if vectors is None else len(vectors)
-    sums = jax.device_put(memory.sums.of_first(size))
+    sums = _split_by_words(memory.sums.of_first(size))
     ridge = float(ridge or choose_ridge(key, sums))
     fit = held_out.fit(key, sums, ridge, known=known, rank=rank)
     return fit if vectors is None else held_out.with_prior(fit, vectors, sums.word_counts), ridge
+
+
+def _split_by_words(sums: Sums) -> Sums:
+    """Each device takes a share of the word table, which words of no photos fill up."""
+    table, counts = (
+        devices.split_rows(np.asarray(x)) for x in (sums.word_features, sums.word_counts)
+    )
+    return jax.device_put(sums._replace(word_features=table, word_counts=counts))
