@@ -32,8 +32,11 @@ class LinearModel(NamedTuple):
     def scores(self, features: Float[ArrayLike, "n d"]) -> Float[Array, "n m"]:
         # multi_dot picks the cheaper order: for a few words, W U' comes first.
         factors = [jnp.atleast_2d(jnp.asarray(features)), self.projection, self.embeddings.T]
-        scores = jnp.linalg.multi_dot(factors, precision="highest")
-        return scores if self.bias is None else scores + self.bias
+        return self.from_products(jnp.linalg.multi_dot(factors, precision="highest"))
+
+    def from_products(self, products: Float[Array, "n m"]) -> Float[Array, "n m"]:
+        """The scores, given X W U'."""
+        return products if self.bias is None else products + self.bias
 
     def select(self, words: Int[np.ndarray, "chosen"]) -> "LinearModel":
         """The same model for some of its words, in that order."""

@@ -25,7 +25,8 @@ class Features:
         self._starts = np.cumsum([0, *(len(shard) for shard in shards)])
         self._rows = np.arange(self._starts[-1]) if rows is None else rows
         self.shape = (len(self._rows), shards[0].shape[1])
-        self.dtype = np.result_type(*(shard.dtype for shard in shards))
+        halves = np.result_type(*(shard.dtype for shard in shards)) == np.float16
+        self.dtype = np.dtype(np.float16 if halves else np.float32)  # What JAX computes on.
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -36,11 +37,12 @@ class Features:
 
     def __getitem__(self, index: slice | np.ndarray) -> np.ndarray:
         rows = self._rows[index]
+        if len(rows) and (np.diff(rows) == 1).all():
+            shard = np.searchsorted(self._starts, rows[0], side="right") - 1
+            run = self._shards[shard][rows[0] - self._starts[shard] :][: len(rows)]
+            if len(run) == len(rows):
+                return np.asarray(run, self.dtype)  # A run within one shard needs no copy.
         owners = np.searchsorted(self._starts, rows, side="right") - 1
-        if len(rows) and owners[0] == owners[-1] and (np.diff(rows) == 1).all():
-            first = rows[0] - self._starts[owners[0]]
-            run = self._shards[owners[0]][first : first + len(rows)]
-            return np.asarray(run, self.dtype)  # A run within one shard needs no copy.
         block = np.empty((len(rows), self.shape[1]), self.dtype)
         for owner in np.unique(owners):
             owned = owners == owner

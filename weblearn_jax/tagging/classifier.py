@@ -27,7 +27,16 @@ class Classifier(NamedTuple):
 
     def scores(self, features: Float[Array, "n d"]) -> Float[Array, "n m"]:
         """The probability that a photo's caption has the word, from unit-length features."""
-        return self.probabilities(standardised(self._evidence(features), self.embeddings))
+        if self.emphasis is None:
+            linear = LinearModel(self.projection, self.embeddings)
+            return self.from_products(linear.scores(features))
+        evidence = self._non_linear_evidence(features)
+        return self.probabilities(standardised(evidence, self.embeddings))
+
+    def from_products(self, products: Float[Array, "n m"]) -> Float[Array, "n m"]:
+        """The scores of a model with no non-linear stage, given X W U'."""
+        evidence = products - matmul(self.embeddings, self.mean_code)
+        return self.probabilities(standardised(evidence, self.embeddings))
 
     def probabilities(self, evidence: Float[Array, "n m"]) -> Float[Array, "n m"]:
         return jax.nn.sigmoid(self.slopes * calibration.link(evidence) + self.intercepts)
@@ -46,10 +55,8 @@ class Classifier(NamedTuple):
             sample_words=sample_words,
         )
 
-    def _evidence(self, features: Float[Array, "n d"]) -> Float[Array, "n m"]:
-        if self.emphasis is None:
-            bias = -matmul(self.embeddings, self.mean_code)
-            return LinearModel(self.projection, self.embeddings, bias).scores(features)
+    def _non_linear_evidence(self, features: Float[Array, "n d"]) -> Float[Array, "n m"]:
+        assert self.emphasis is not None
         codes = matmul(features, self.projection) - self.mean_code
         damping = damping_for(codes * self.emphasis)
         if self.sample_features is None or self.sample_words is None or self.correction is None:

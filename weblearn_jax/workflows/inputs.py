@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from tqdm import tqdm
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.features import EncoderSpec, Features
 from weblearn_jax.data.options import ReadOptions
+from weblearn_jax.data.progress import photo_bar
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.sources import open_source
 from weblearn_jax.encoders.image_model import ImageModel
@@ -122,13 +122,11 @@ def read_blocks(
     def read(start: int) -> tuple[int, Result]:
         rows = order[start : start + size]
         features = table[rows]
-        if features.dtype not in (np.float16, np.float32):
-            features = features.astype(np.float32)
         if len(rows) < size:
             features = np.pad(features, ((0, size - len(rows)), (0, 0)))
         return len(rows), prepare(Block(rows, features))
 
-    with tqdm(None, label, len(order), False, unit=" photos", disable=None, delay=1) as progress:
+    with photo_bar(label, len(order)) as progress:
         for rows, result in map_ahead(read, range(0, len(order), size), readers):
             yield result
             progress.update(rows)

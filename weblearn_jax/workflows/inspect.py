@@ -6,12 +6,11 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Unpack
 
-from tqdm import tqdm
-
 from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.images import problem_with
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.media import NO_FILE
+from weblearn_jax.data.progress import photo_bar
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.sources import ReadOptions, open_source
 from weblearn_jax.data.text import item_words
@@ -56,7 +55,7 @@ def inspect(
     words: collections.Counter[str] = collections.Counter()
     unusable = []
     checked = _with_problems(opened, decode)
-    for item, problem in tqdm(checked, "inspecting", unit=" items", disable=None, leave=False):
+    for item, problem in photo_bar("Inspecting", None, checked):
         found = item_words(item)
         words.update(iter(dict.fromkeys(found)))
         items += 1

@@ -1,6 +1,7 @@
 """Scoring a source a block at a time, which every command that uses a model builds on."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import jax
 import numpy as np
@@ -11,23 +12,32 @@ from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.source import Source
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.tagging import Classifier, calibration
+from weblearn_jax.workflows import scan
 from weblearn_jax.workflows.inputs import read_blocks, require_finite, table_of
 
 _BLOCK_SCORES = 2**23
 _BLOCK_ROWS = 2048
 _BLOCK_FEATURES = 2**21  # A larger block is mapped afresh each time, which is far slower.
 
+_Blocks = Iterator[tuple[np.ndarray, Any]]
 
-def score_blocks(
-    predictor: Predictor, num_words: int, source: Source
-) -> Iterator[tuple[np.ndarray, Float[Array, "block m"]]]:
+
+def score_blocks(predictor: Predictor, num_words: int, source: Source) -> _Blocks:
     """Each block's positions in the source, and its scores. Rows past the positions are padding."""
+    if scan.suits(predictor, table_of(source)):
+        blocks = scan.score_blocks(predictor, table_of(source))
+    else:
+        blocks = _on_the_device(predictor, num_words, source)
+    for rows, scores in blocks:
+        require_finite(source, rows, np.asarray(scores)[:, :1])
+        yield rows, scores
+
+
+def _on_the_device(predictor: Predictor, num_words: int, source: Source) -> _Blocks:
     predictor = jax.device_put(predictor)
     size = min(block_rows(num_words), max(64, _BLOCK_FEATURES // table_of(source).shape[1]))
     for rows, features in read_blocks(source, size, "Scoring", lambda block: block):
-        scores = _scores(predictor, features)
-        require_finite(source, rows, np.asarray(scores)[:, :1])
-        yield rows, scores
+        yield rows, _scores(predictor, features)
 
 
 def block_rows(num_words: int) -> int:

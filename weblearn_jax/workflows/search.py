@@ -13,6 +13,8 @@ from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, requ
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
 from weblearn_jax.workflows.scoring import all_scores, is_calibrated
 
+_SAMPLE_FACTOR = 1024
+
 
 class Hit(NamedTuple):
     id: str
@@ -51,9 +53,7 @@ def search(
     photos = features_for(tagger, photos, encoder)
     scores = all_scores(predictor, len(wanted + unwanted), photos)
     combined = _combine(scores, len(wanted), is_calibrated(tagger))
-    top = min(top, len(combined))
-    contenders = np.flatnonzero(combined >= np.partition(combined, -top)[-top])
-    best = contenders[np.argsort(-combined[contenders], kind="stable")[:top]]
+    best = _best(combined, top)
     return list(map(Hit, photos.ids(best.tolist()), combined[best].tolist()))
 
 
@@ -61,12 +61,22 @@ def _combine(scores: np.ndarray, wanted: int, calibrated: bool) -> np.ndarray:
     """The product of the wanted words' probabilities, cut for each unwanted word that shows."""
     if scores.shape[1] == 1:
         return scores[:, 0]
-    chances = scores.astype(np.float64)
+    chances = scores.T.astype(np.float64, order="C")  # A row for each word.
     if not calibrated:
-        standard = (chances - chances.mean(0)) / (chances.std(0) + 1e-30)
-        chances = 0.5 + 0.5 * np.tanh(standard / 2)
+        centred = chances - chances.mean(1, keepdims=True)
+        chances = 0.5 + 0.5 * np.tanh(centred / (chances.std(1, keepdims=True) + 1e-30) / 2)
+    combined = chances[:wanted].prod(0)
     # Captions seldom name a rare word even where it shows, so 1 - p would hardly exclude it.
     # A photo is cut by how far its odds stand above those of the word's mean probability.
-    unwanted = chances[:, wanted:]
-    odds, usual = (p / (1 - p + 1e-9) + 1e-30 for p in (unwanted, unwanted.mean(0)))
-    return chances[:, :wanted].prod(1) * np.minimum(1, usual / odds).prod(1)
+    for unwanted in chances[wanted:]:
+        odds, usual = (p / (1 - p + 1e-9) + 1e-30 for p in (unwanted, unwanted.mean()))
+        combined *= np.minimum(1, usual / odds)
+    return combined
+
+
+def _best(scores: np.ndarray, top: int) -> np.ndarray:
+    """The positions of the highest scores, with ties in the order of the source."""
+    # The best of a sample give a floor that few scores reach, and only those are sorted.
+    sample = scores[:: max(1, len(scores) // (_SAMPLE_FACTOR * top))]
+    contenders = np.flatnonzero(scores >= np.sort(sample)[-top:][0])
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:top]]

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import weblearn_jax
+from tests import stores
+from weblearn_jax import InputError
+from weblearn_jax.workflows import scan, search
+
+ITEMS, FEATURES = stores.draw(150)  # Two whole blocks, and a last one that overlaps.
+FEATURES *= np.arange(150)[:, None]  # Of all lengths, and the first of none.
+WORDS = ["snow", "dog", "red"]
+
+
+@pytest.fixture(scope="module", params=["ocl", "ridge"])
+def model(request, tmp_path_factory):
+    store = stores.write(tmp_path_factory.mktemp("train"), *stores.draw(300, seed=1))
+    return weblearn_jax.train(store, method=request.param, linear=True, text_encoder="none")
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(scan, "_BLOCK_FEATURES", 64 * stores.WIDTH)
+    monkeypatch.setattr(scan, "_TILE_FEATURES", 8 * stores.WIDTH)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64, np.int64])
+def test_a_scan_gives_the_predictors_own_scores_each_time(model, tmp_path, dtype):
+    features = FEATURES.astype(dtype)
+    store = weblearn_jax.open_source(stores.write(tmp_path, ITEMS, features))
+    lengths = np.linalg.norm(features.astype(float), axis=1, keepdims=True)
+    expected = np.asarray(model.predictor.scores(features / np.maximum(lengths, 1e-9)))
+    for words in (WORDS, WORDS[:1]):
+        found = weblearn_jax.score(model, store, words=words).scores
+        columns = [model.words.index(word) for word in words]
+        np.testing.assert_allclose(found, expected[:, columns], atol=1e-5)
+    assert sorted(scan._lengths[store.features]) == [0, 64, 86]
+
+
+def test_evaluating_by_a_scan_changes_no_figure(model, tmp_path, monkeypatch):
+    store = stores.write(tmp_path, ITEMS, FEATURES)
+    scanned = weblearn_jax.evaluate(model, store).summary()
+    monkeypatch.setattr(scan, "_MOST_WORDS", 0)
+    assert scanned == pytest.approx(weblearn_jax.evaluate(model, store).summary(), abs=1e-5)
+
+
+def test_a_scan_names_a_photo_that_is_not_finite(model, tmp_path):
+    features = FEATURES.copy()
+    features[140, 3] = np.inf
+    with pytest.raises(InputError, match="'0-140' hold NaN or infinite"):
+        weblearn_jax.search(model, stores.write(tmp_path, ITEMS, features), "dog")
+
+
+@given(st.integers(1, 20_000), st.integers(1, 5), st.integers(1, 10**6))
+def test_the_best_hits_are_those_of_a_stable_sort(count, top, levels):
+    scores = np.random.default_rng(count).integers(levels, size=count).astype(np.float32)
+    expected = np.argsort(-scores, kind="stable")[:top]
+    np.testing.assert_array_equal(search._best(scores, top), expected)

@@ -1,0 +1,93 @@
+"""Scoring a large store for a few words of a linear model, about as fast as memory can be read.
+
+There is so little arithmetic that the host's cores do it, straight from the mapped pages. Copying
+the features to an accelerator would take longer.
+"""
+
+import weakref
+from collections.abc import Callable, Iterator
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from weblearn_jax.core.precision import matmul
+from weblearn_jax.core.types import LinearModel, Predictor
+from weblearn_jax.data.ahead import map_ahead, usable_cores
+from weblearn_jax.data.features import Features
+from weblearn_jax.data.progress import photo_bar
+from weblearn_jax.tagging import Classifier
+
+_MOST_WORDS = 8
+_BLOCK_FEATURES = 2**25
+_TILE_FEATURES = 2**15  # In float32, a tile stays in a core's own cache.
+_MOST_THREADS = 16
+
+# The lengths of an open store's rows, by block. They are a third of the work of a query.
+_lengths: weakref.WeakKeyDictionary[Features, dict[int, Array]] = weakref.WeakKeyDictionary()
+
+
+def suits(predictor: Predictor, table: Features) -> bool:
+    return (
+        isinstance(predictor, LinearModel | Classifier)
+        and getattr(predictor, "emphasis", None) is None
+        and len(predictor.embeddings) <= _MOST_WORDS
+        and len(table) >= _rows_within(_BLOCK_FEATURES, table.shape[1])
+        and "cpu" in (jax.config.jax_platforms or "cpu")  # type: ignore[attr-defined]
+    )
+
+
+def score_blocks(predictor: Predictor, table: Features) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each block's rows and their scores, for a predictor and a table that `suits` accepts."""
+    host = jax.local_devices(backend="cpu")[0]
+    predictor = jax.device_put(predictor, host)
+    directions, lengths = _directions(predictor), _lengths.setdefault(table, {})
+    size = _rows_within(_BLOCK_FEATURES, table.shape[1])
+
+    def score(first: int) -> tuple[np.ndarray, np.ndarray]:
+        start = min(first, len(table) - size)  # The last block overlaps, since padding would copy.
+        features = jax.device_put(table[start : start + size], host)
+        if start not in lengths:
+            lengths[start] = _row_lengths(features)
+        scores = _scores(predictor, directions, features, lengths[start])
+        return np.arange(first, start + size), np.asarray(scores)[first - start :]
+
+    threads = min(usable_cores(), _MOST_THREADS)
+    with photo_bar("Scoring", len(table)) as progress:
+        for rows, scores in map_ahead(score, range(0, len(table), size), threads):
+            yield rows, scores
+            progress.update(len(rows))
+
+
+@jax.jit
+def _directions(predictor: LinearModel | Classifier) -> list[Float[Array, "d"]]:
+    """One vector a word: a few matrix-vector products are faster than one thin matrix product."""
+    return list(matmul(predictor.embeddings, predictor.projection.T))
+
+
+@jax.jit
+def _row_lengths(features: Float[Array, "n d"]) -> Float[Array, "n 1"]:
+    squares = _by_tiles(lambda tile: [(tile**2).sum(1)], features)
+    return jnp.where(squares == 0, 1, jnp.sqrt(squares))
+
+
+@jax.jit
+def _scores(
+    predictor: LinearModel | Classifier, directions: list[Array], features: Array, lengths: Array
+) -> Float[Array, "n m"]:
+    products = _by_tiles(lambda tile: [matmul(tile, each) for each in directions], features)
+    return predictor.from_products(products / lengths)
+
+
+def _by_tiles(columns: Callable[[Array], list[Array]], features: Float[Array, "n d"]) -> Array:
+    """Converting a whole block to float32 at once would be many times slower."""
+    width = features.shape[1]
+    tiles = features.reshape(-1, _rows_within(_TILE_FEATURES, width), width)
+    found = jax.lax.map(lambda tile: columns(tile.astype(jnp.float32)), tiles)
+    return jnp.stack([column.ravel() for column in found], 1)
+
+
+def _rows_within(features: int, width: int) -> int:
+    """The largest power of two of rows that hold no more than so many features, or else one."""
+    return 1 << (max(features // width, 1).bit_length() - 1)
