@@ -70,3 +70,10 @@ def test_each_command_is_also_a_documented_function(name, capsys, weblearn):
     with pytest.raises(SystemExit, match="0"):
         weblearn(name, "--help")
     assert f"weblearn {name}" in capsys.readouterr().out
+
+
+def test_a_stray_argument_gets_its_own_commands_usage(capsys, weblearn):
+    with pytest.raises(SystemExit, match="2"):
+        weblearn("search", "model", "photos", "dog", "-beach")
+    errors = capsys.readouterr().err
+    assert "usage: weblearn search" in errors and "needs quotes" in errors

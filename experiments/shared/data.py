@@ -131,4 +131,4 @@ def _other_set(place: str, web: Source) -> Photos:
     encoder = ENCODER.value or (web.encoder.name if web.encoder else None)
     other = with_features(open_source(path, split=split), encoder)
     require_one_encoder(web, other)
-    return _in_memory(other, Path(place).name)
+    return _in_memory(other, Path(path).name + (f"@{split}" if split else ""))

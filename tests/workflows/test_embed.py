@@ -119,6 +119,20 @@ def test_what_is_not_ours_is_not_overwritten(photos, out, encoder):
     assert [path.read_text() for path in out.iterdir()] == ["mine"]
 
 
+def test_another_source_does_not_replace_a_store(weblearn, photos, out, encoder):
+    command = "embed", photos, "--out", out, "--encoder", encoder
+    assert weblearn(*command).status == 0
+    files = sorted(photos.glob("*.png"))
+    files[0].unlink()
+    assert "Dropping 1 photos" in weblearn(*command).err
+    for file in files[1:6]:
+        file.rename(file.with_stem(f"other-{file.stem}"))
+    refused = weblearn(*command)
+    assert (refused.status, "lacks 5 of the 8 photos" in refused.err) == (2, True)
+    assert len(open_store(out).ids()) == 8
+    assert not (out / ".embedding").exists()
+
+
 def test_two_runs_cannot_share_a_store(photos, out, encoder):
     (out / ".embedding").mkdir(parents=True)
     with filelock.FileLock(out / ".embedding" / "lock"), pytest.raises(InputError, match="Another"):

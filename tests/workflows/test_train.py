@@ -94,6 +94,55 @@ def test_photos_already_learned_are_noticed(whole, tmp_path, weblearn):
     assert "already learned all 400" in again.err
 
 
+@pytest.mark.parametrize("change", ["moved", "edited"])
+def test_a_moved_or_edited_photo_is_not_learned_twice(whole, tmp_path, weblearn, change):
+    model = tmp_path / "model"
+    train(part(tmp_path / "first", slice(100)), model)
+    changed = [
+        item | ({"id": f"2020/{item['id']}"} if change == "moved" else {"tags": ["holiday"]})
+        for item in ITEMS[:100]
+    ]
+    store = stores.write(tmp_path / "all", changed + ITEMS[100:], FEATURES)
+    grown = weblearn("train", store, "--from", model, "--out", model)
+    assert "Left out 100 photos already learned" in grown.err
+    assert ("The words of 100 learned photos have changed" in grown.err) == (change == "edited")
+    assert_same_model(model, whole)
+
+
+def test_a_copy_of_a_picture_with_its_own_id_and_words_is_learned(whole, tmp_path):
+    copies = [{"id": f"copy-{row}", "tags": ["holiday"]} for row in range(20)]
+    store = stores.write(tmp_path, copies, FEATURES[:20])
+    assert train(store, start_from=whole / "model").photos == 420
+
+
+def test_evaluating_on_training_photos_says_so(whole, tmp_path, weblearn):
+    features = np.concatenate([FEATURES[:30], UNSEEN[1]])
+    mixed = stores.write(tmp_path, ITEMS[:30] + UNSEEN[0], features)
+    outcome = weblearn("evaluate", whole / "model", mixed, "--json")
+    assert outcome.records[0]["trained_on"] == 30
+    assert "trained on 30 of the 94 photos" in outcome.err
+    fair = weblearn("evaluate", whole / "model", whole / "unseen", "--json")
+    assert (fair.records[0]["trained_on"], fair.err) == (0, "")
+
+
+def test_merging_names_a_setting_on_which_the_models_differ(tmp_path, weblearn):
+    train(part(tmp_path / "a", slice(100)), tmp_path / "1")
+    train(part(tmp_path / "b", slice(100, 200)), tmp_path / "2", min_count=1)
+    command = "merge", tmp_path / "1", tmp_path / "2", "--out", tmp_path / "both"
+    assert "has min_count 1; the first model's 5 holds" in weblearn(*command).err
+    assert weblearn(*command, "--min-count", 3).err == ""
+
+
+def test_an_export_replaces_no_model_that_can_learn(whole, tmp_path):
+    other = shutil.copy(whole / "model", tmp_path / "other")
+    for model in (whole / "model", weblearn_jax.load(other)):
+        with pytest.raises(InputError, match="would lose its sums"):
+            weblearn_jax.export(model, other)
+    assert weblearn_jax.load(other).memory
+    for _ in range(2):
+        weblearn_jax.export(other, tmp_path / "slim")
+
+
 def test_a_bounded_sample_is_the_same_however_the_photos_arrive(whole, tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "SAMPLE_PHOTOS", 100)
     first = train(part(tmp_path / "a", slice(100)))

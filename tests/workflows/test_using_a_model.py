@@ -143,6 +143,7 @@ def test_evaluate_agrees_with_scikit_learn(files, weblearn, tmp_path, monkeypatc
             "photos": 100,
             "words": 7,
             "words_left_out": 1,
+            "trained_on": 0,
         },
         rel=1e-4,
     )

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 
 def model(tagger: Tagger, path: object) -> Iterator[str]:
-    yield f"Learned {len(tagger.words):,} words from {tagger.photos:,} photos: {path}"
+    words = "1 word" if len(tagger.words) == 1 else f"{len(tagger.words):,} words"
+    yield f"Learned {words} from {tagger.photos:,} photos: {path}"
     if chosen := tagger.settings.get("chosen"):
         stages = {"word prior": chosen["prior"], "non-linear stage": chosen["damped"]}
         uses = "".join(f", {name}" for name, used in stages.items() if used)

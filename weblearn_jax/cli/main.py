@@ -5,6 +5,7 @@ import importlib
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -14,10 +15,12 @@ import weblearn_jax
 from weblearn_jax.core.errors import InputError, PeerStoppedError
 from weblearn_jax.data.cache import cache_folder
 
+_FLAG = re.compile(r"^(--(?:no-)?)(\w[\w-]*)")
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
-    args = _parser().parse_args(argv)
+    args = _parse(sys.argv[1:] if argv is None else argv)
     _configure()
     try:
         args.run(args)
@@ -36,6 +39,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    # Flags have underscores, as absl's do, but hyphens are as easy a guess.
+    spelled = [_FLAG.sub(lambda flag: flag[1] + flag[2].replace("-", "_"), arg) for arg in argv]
+    args, unknown = _parser().parse_known_args(spelled)
+    if unknown:
+        args.refuse(
+            f"unrecognized arguments: {' '.join(unknown)}. "
+            "Lists take commas, and a query with a minus sign needs quotes."
+        )
+    return args
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse_flags.ArgumentParser(
         prog="weblearn",
@@ -49,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
         module = importlib.import_module(f"weblearn_jax.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=module.run, refuse=command.error)
     return parser
 
 

@@ -37,6 +37,8 @@ def parse_query(text: str, vocabulary: Collection[str]) -> Query:
         elif words := _words_of(term, vocabulary):
             (query.unwanted if negated else query.wanted).extend(words)
             negated = False
+    if query.unwanted and not query.wanted:
+        raise InputError(f"The query {text!r} has no word to look for; it only excludes.")
     if not query.wanted:
         raise InputError(f"The query {text!r} has no word to look for, once stop words are gone.")
     return query

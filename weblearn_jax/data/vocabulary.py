@@ -4,6 +4,8 @@ import array
 import collections
 import hashlib
 import itertools
+import struct
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,6 +21,7 @@ from weblearn_jax.data.text import item_words
 _PART_PHOTOS = 4096
 _SHARED_PHOTOS = 2**17  # Fewer are read sooner than processes start.
 _MOST_WORKERS = 16
+_DIGESTS = struct.Struct("<8sQQ")
 
 
 class WordLists(NamedTuple):
@@ -27,7 +30,7 @@ class WordLists(NamedTuple):
     words: list[str]
     starts: np.ndarray
     ids: np.ndarray
-    digests: np.ndarray  # 64 bits of each photo's id and words.
+    digests: np.ndarray  # (n, 3): of each photo's id and words, of its id, and of its words.
 
     @property
     def counts(self) -> np.ndarray:
@@ -72,7 +75,7 @@ def read_words(source: Source) -> WordLists:
             digests += part.digests.tobytes()
             bar.update(len(part.digests))
     starts = np.cumsum(lengths)
-    return WordLists(list(numbers), starts, np.asarray(ids), np.frombuffer(digests, "<u8"))
+    return WordLists(list(numbers), starts, np.asarray(ids), _in_threes(digests))
 
 
 def _parts(source: Source) -> Iterator[WordLists]:
@@ -97,10 +100,14 @@ def _word_lists(items: Iterable[Item]) -> WordLists:
         ids.extend(map(numbers.__getitem__, words))
         starts.append(len(ids))
         text = "\n".join([item.id, *words]).encode(errors="replace")
-        digests += hashlib.blake2b(text, digest_size=8).digest()
-    return WordLists(
-        list(numbers), np.asarray(starts), np.asarray(ids), np.frombuffer(digests, "<u8")
-    )
+        name = item.id.encode(errors="replace")
+        both = hashlib.blake2b(text, digest_size=8).digest()
+        digests += _DIGESTS.pack(both, zlib.crc32(name), zlib.crc32(text[len(name) :]) << 32)
+    return WordLists(list(numbers), np.asarray(starts), np.asarray(ids), _in_threes(digests))
+
+
+def _in_threes(digests: bytearray) -> np.ndarray:
+    return np.frombuffer(digests, "<u8").reshape(-1, 3)
 
 
 def _numbering() -> dict[str, int]:

@@ -1,5 +1,6 @@
 """A trained model with everything that the commands need, and its file."""
 
+import contextlib
 import dataclasses
 import importlib
 import os
@@ -41,6 +42,7 @@ class Memory(NamedTuple):
     sums: Sums
     keys: np.ndarray  # Sorted, 64 bits for each photo learned, by which a repeat is noticed.
     sample: Batch  # The photos of the smallest keys, in that order: a fair draw that merges.
+    aliases: np.ndarray = np.empty(0, np.uint64)  # Sorted; they outlast a move or a new caption.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -99,7 +101,7 @@ def save(tagger: Tagger, path: str | os.PathLike) -> None:
         description["waiting_words"] = memory.words[len(tagger.words) :]
         groups["sums"] = memory.sums._asdict()
         groups["sample"] = memory.sample._asdict()
-        groups["seen"] = {"keys": memory.keys}
+        groups["seen"] = {"keys": memory.keys, "aliases": memory.aliases}
     container.write(Path(path), "model", description, groups)
 
 
@@ -122,7 +124,7 @@ def load(model: ModelLike, *, memory: bool = True) -> Tagger:
         if memory and "waiting_words" in description:
             sums, sample = Sums(**group("sums")), Batch(**group("sample"))
             all_words = words + description["waiting_words"]
-            remembered = Memory(all_words, sums, group("seen")["keys"], sample)
+            remembered = Memory(all_words, sums, sample=sample, **group("seen"))
         training = group("training")
         return Tagger(
             method=description["method"],
@@ -136,3 +138,20 @@ def load(model: ModelLike, *, memory: bool = True) -> Tagger:
             lexicon=Lexicon(**lexicon, **group("lexicon")) if lexicon else None,
             memory=remembered,
         )
+
+
+def load_teachable(model: ModelLike) -> Tagger:
+    tagger = load(model)
+    if tagger.memory is None:
+        raise InputError(
+            f"{model} keeps no sums, so it cannot learn more. That takes a model trained by the "
+            "default method, and not a slim export of one."
+        )
+    return tagger
+
+
+def keeps_sums(path: str | os.PathLike) -> bool:
+    """Whether a model that can learn more is saved here."""
+    with contextlib.suppress(InputError), container.read(Path(path), "model") as (description, _):
+        return "waiting_words" in description
+    return False

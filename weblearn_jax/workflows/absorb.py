@@ -16,6 +16,7 @@ from weblearn_jax.storage.checkpoint import Checkpoint
 from weblearn_jax.storage.tagger import Memory
 from weblearn_jax.workflows import hosts, memory
 from weblearn_jax.workflows.inputs import table_of
+from weblearn_jax.workflows.keys import BY_ID, BY_WORDS, EXACT, Keys, matches
 from weblearn_jax.workflows.training_set import TrainingSet
 
 _BLOCK_ROWS = 4096
@@ -23,38 +24,54 @@ _BLOCK_ROWS = 4096
 _log = logging.getLogger(__name__)
 
 
-def absorb(data: TrainingSet, seen: np.ndarray, checkpoint: Checkpoint) -> Memory:
-    """The memory of the photos whose keys are not among the sorted `seen`."""
-    sums, keys = _sum_up(data, seen, checkpoint)
-    fresh = np.flatnonzero(memory.find(seen, keys) < 0)
-    if not len(fresh):
-        raise InputError(
-            f"The model has already learned all {len(keys):,} photos of {data.source.path}, "
-            "so it is left as it is."
-        )
-    if len(fresh) < len(keys):
-        _log.warning("Left out %s photos already learned.", f"{len(keys) - len(fresh):,}")
-    fresh = fresh[np.argsort(keys[fresh], kind="stable")]
+def absorb(data: TrainingSet, earlier: Memory | None, checkpoint: Checkpoint) -> Memory:
+    """The memory of the photos that the earlier one lacks."""
+    sums, keys = _sum_up(data, earlier, checkpoint)
+    fresh = _fresh_rows(data, matches(earlier, keys))
+    fresh = fresh[np.argsort(keys[fresh, EXACT], kind="stable")]
     drawn = fresh[: memory.SAMPLE_PHOTOS]
     features = np.asarray(_half_unit_rows(table_of(data.source)[drawn]))
-    return Memory(data.lists.words, sums, keys[fresh], Batch(features, data.lists.padded(drawn)))  # type: ignore[arg-type]
+    sample = Batch(features, data.lists.padded(drawn))  # type: ignore[arg-type]
+    aliases = np.sort(keys[fresh, BY_ID:], axis=None)
+    return Memory(data.lists.words, sums, keys[fresh, EXACT], sample, aliases)
+
+
+def _fresh_rows(data: TrainingSet, known: np.ndarray) -> np.ndarray:
+    """The photos that were not left out. The user is told about the others."""
+    fresh = np.flatnonzero(~known.any(1))
+    edited = np.flatnonzero(known[:, BY_ID] & ~known[:, EXACT] & ~known[:, BY_WORDS])
+    if len(edited):
+        _log.warning(
+            "The words of %s learned photos have changed, such as those of %r. A model cannot "
+            "unlearn, so it keeps the old ones. To use the new, train on all the photos afresh.",
+            f"{len(edited):,}",
+            data.source.ids(edited[:1].tolist())[0],
+        )
+    if not len(fresh):
+        raise InputError(
+            f"The model has already learned all {len(known):,} photos of {data.source.path}, "
+            "so it is left as it is."
+        )
+    if len(fresh) < len(known):
+        _log.warning("Left out %s photos already learned.", f"{len(known) - len(fresh):,}")
+    return fresh
 
 
 def _sum_up(
-    data: TrainingSet, seen: np.ndarray, checkpoint: Checkpoint
-) -> tuple[ocl.Sums, np.ndarray]:
+    data: TrainingSet, earlier: Memory | None, checkpoint: Checkpoint
+) -> tuple[ocl.Sums, Keys]:
     """Processes share the photos. Within each, devices share a block's rows and the word table."""
     (photos, num_features), num_words = table_of(data.source).shape, len(data.lists.words)
     recipe = "\n".join(data.lists.words)
-    hosts.require_same(zlib.crc32(data.lists.digests.tobytes(), zlib.crc32(ascii(recipe).encode())))
-    rows, keys = hosts.own_rows(photos), np.zeros(photos, np.uint64)
+    hosts.require_same(zlib.crc32(data.lists.digests.data, zlib.crc32(ascii(recipe).encode())))
+    rows, keys = hosts.own_rows(photos), np.zeros((photos, 3), np.uint64)
 
     def unseen_batches() -> Iterator[tuple[Batch, np.ndarray]]:
         start = rows[0]
         for batch, block_keys in data.batches(_BLOCK_ROWS, rows):
             keys[start : start + len(block_keys)] = block_keys
             start += len(block_keys)
-            repeats = memory.find(seen, block_keys) >= 0
+            repeats = np.any(matches(earlier, block_keys), axis=1)
             yield _without(batch, repeats), block_keys[~repeats]
 
     by_words, whole = devices.by_rows(), devices.replicated()

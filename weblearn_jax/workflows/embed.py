@@ -1,6 +1,7 @@
 """Photos to a feature store."""
 
 import contextlib
+import logging
 import os
 import re
 import shutil
@@ -22,6 +23,8 @@ from weblearn_jax.data.store_writer import fingerprinted_rows, write_store
 from weblearn_jax.encoders.image_model import ImageModel
 from weblearn_jax.workflows.embedding import Embedded, encoder_key, stamp_items
 
+_log = logging.getLogger(__name__)
+
 
 def embed(
     source: str | os.PathLike,
@@ -37,7 +40,7 @@ def embed(
 
     Args:
         source: A photo folder, a caption file or WebDataset shards.
-        out: A new or empty folder, or a store from an earlier `embed`, which is replaced.
+        out: A new or empty folder, or an earlier store of this source, which is replaced.
         encoder: A DINOv2 model's Hugging Face name or folder; dinov2-small if None.
         shard: "I/N" or (I, N), to take one of N parts. Count the parts from 0 or from 1.
         **options: How to read the source.
@@ -57,6 +60,8 @@ def embed(
         journal = Journal(work / encoder_key(model), model.num_features)
         stamps = stamp_items(items)
         earlier = _earlier_store(folder, part)
+        if earlier:
+            _require_same_source(folder, photos.path, items)
         if earlier and earlier.encoder and earlier.encoder.matches(model.spec):
             _carry_over(folder, earlier, stamps, journal)
         embedded = Embedded(photos, items, stamps, journal, model)
@@ -96,9 +101,9 @@ def _earlier_store(folder: Path, part: str | None) -> Manifest | None:
     if (folder / MANIFEST).exists():
         manifest = read_manifest(folder)
         if part not in (None, manifest.part):
-            held = f"part {manifest.part}" if manifest.part else "the whole"
+            held = "another part" if manifest.part else "the whole"
             raise InputError(
-                f"{folder} holds {held} of a source, which part {part} would replace. "
+                f"{folder} holds {held} of a source, which this part would replace. "
                 "Give each --shard its own --out."
             )
         return manifest
@@ -109,6 +114,22 @@ def _earlier_store(folder: Path, part: str | None) -> Manifest | None:
             "is. Give --out a new or empty folder."
         )
     return None
+
+
+def _require_same_source(folder: Path, source: Path, items: Sequence[Item]) -> None:
+    """A store may be all that is left of its photos, so another source must not replace it."""
+    try:
+        held = set(open_store(folder).ids())
+    except InputError:
+        return  # Embedding again is how a damaged store is mended.
+    lost = held - {item.id for item in items if item.media and item.media.path.exists()}
+    if 2 * len(lost) > len(held):
+        raise InputError(
+            f"{source} lacks {len(lost):,} of the {len(held):,} photos in {folder}, such as "
+            f"{min(lost)!r}, so that store is left as it is. Delete it, or give another --out."
+        )
+    if lost:
+        _log.warning("Dropping %s photos that %s no longer has.", f"{len(lost):,}", source)
 
 
 @contextlib.contextmanager

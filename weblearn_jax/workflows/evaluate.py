@@ -1,6 +1,8 @@
 """How well a model finds the words of a source's own captions."""
 
 import collections
+import functools
+import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Unpack
 
@@ -11,15 +13,19 @@ from jaxtyping import Array
 from weblearn_jax.core import labels, metrics, streaming_ap
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.vocabulary import read_words
-from weblearn_jax.storage.tagger import ModelLike, load
-from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, table_of
+from weblearn_jax.data.source import Source
+from weblearn_jax.data.vocabulary import WordLists, read_words
+from weblearn_jax.storage.tagger import Memory, ModelLike, load
+from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, read_blocks, table_of
+from weblearn_jax.workflows.keys import matches, photo_keys
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
 from weblearn_jax.workflows.scoring import is_calibrated, score_blocks, thresholds
 
 _TOP = 5
 _KEPT_SCORES = 2**25  # More than these are computed twice, so that memory stays bounded.
 _CALIBRATION_BINS = 10
+
+_log = logging.getLogger(__name__)
 
 
 class Evaluation(NamedTuple):
@@ -36,6 +42,7 @@ class Evaluation(NamedTuple):
     words: int
     words_left_out: int
     average_precisions: dict[str, float]
+    trained_on: int | None = None  # Of these photos. Only a model that keeps its sums knows.
 
     def summary(self) -> dict[str, Any]:
         """Without the per-word figures."""
@@ -62,7 +69,7 @@ def evaluate(
         encoder: For photos, where the model's own encoder has moved or is not recorded.
         **options: How to read the source.
     """
-    tagger, photos = load(model, memory=False), opened(source, options)
+    tagger, photos = load(model), opened(source, options)
     chosen = tagger.words if words is None else listed(words)
     predictor = tagger.predictor if words is None else predictor_for(tagger, chosen)
     photos = features_for(tagger, photos, encoder)
@@ -110,7 +117,20 @@ def evaluate(
         words=int(present.sum()),
         words_left_out=int((~present).sum()),
         average_precisions={chosen[j]: float(precisions[j]) for j in np.flatnonzero(present)},
+        trained_on=_trained_on(tagger.memory, photos, truth) if tagger.memory else None,
     )
+
+
+def _trained_on(memory: Memory, photos: Source, lists: WordLists) -> int:
+    blocks = read_blocks(photos, 4096, "Comparing", functools.partial(photo_keys, lists))
+    if count := sum(int(matches(memory, keys).any(1).sum()) for keys in blocks):
+        _log.warning(
+            "The model was trained on %s of the %s photos here, so the figures are too high. "
+            "Hold photos out of training, for example with --split.",
+            f"{count:,}",
+            f"{len(lists.digests):,}",
+        )
+    return count
 
 
 @jax.jit

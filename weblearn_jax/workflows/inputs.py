@@ -34,8 +34,13 @@ class Block(NamedTuple):
 
 
 def opened(source: SourceLike, options: ReadOptions) -> Source:
-    if not isinstance(source, Source):
+    if isinstance(source, str | os.PathLike):
         return open_source(source, **options)
+    if not isinstance(source, Source):
+        raise InputError(
+            f"A source is a path or comes from `open_source`; this is a {type(source).__name__}. "
+            "Put photos in a folder, or features in a store."
+        )
     if any(options.values()):
         raise InputError("This source is already open. Give its options to `open_source`.")
     return source

@@ -52,15 +52,8 @@ def join(memories: Sequence[Memory], min_count: int) -> Memory:
         sums=ocl.Sums(word_features=word_features, word_counts=counts[kept], **totals),  # type: ignore[arg-type]
         keys=np.sort(np.concatenate([memory.keys for memory in memories])),
         sample=_joined_sample(memories, [rows[place] for place in places]),
+        aliases=np.sort(np.concatenate([memory.aliases for memory in memories])),
     )
-
-
-def find(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Each key's position, or -1."""
-    if not len(sorted_keys):
-        return np.full(len(keys), -1)
-    positions = np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)
-    return np.where(sorted_keys[positions] == keys, positions, -1)
 
 
 def _joined_sample(memories: Sequence[Memory], new_ids: Sequence[np.ndarray]) -> Batch:

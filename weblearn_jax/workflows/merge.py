@@ -1,17 +1,20 @@
 """One model from those trained on separate shards."""
 
+import logging
 import os
 from collections.abc import Sequence
 
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, save
+from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, load_teachable, save
 from weblearn_jax.workflows import memory
 from weblearn_jax.workflows.consolidate import consolidate, open_text_encoder
 from weblearn_jax.workflows.inputs import require_match
+from weblearn_jax.workflows.keys import find
 from weblearn_jax.workflows.settings import Settings
-from weblearn_jax.workflows.train import load_teachable
+
+_log = logging.getLogger(__name__)
 
 
 def merge(
@@ -33,20 +36,29 @@ def merge(
     if isinstance(models, str | os.PathLike) or not models:
         raise InputError("Give a list of the models to merge.")
     reference = load_teachable(models[0])
-    settings = Settings(**reference.settings["asked"]).updated(
-        min_count=min_count, rank=rank, ridge=ridge, linear=linear, text_encoder=text_encoder
-    )
+    given = {
+        "min_count": min_count,
+        "rank": rank,
+        "ridge": ridge,
+        "linear": linear,
+        "text_encoder": text_encoder,
+    }
+    settings = Settings(**reference.settings["asked"]).updated(**given)
     assert reference.memory
     joined = memory.join([reference.memory], settings.min_count)
     for model in models[1:]:  # One at a time, so that memory does not grow with their number.
         tagger = load_teachable(model)
         require_match(reference, model, tagger.num_features, tagger.encoder)
         assert tagger.memory
-        if shared := np.count_nonzero(memory.find(joined.keys, tagger.memory.keys) >= 0):
+        if shared := np.count_nonzero(find(joined.keys, tagger.memory.keys) >= 0):
             raise InputError(
                 f"{model} shares {shared:,} photos with the models before it, and they would "
                 "count twice. Merge separate shards, or add photos with `weblearn train --from`."
             )
+        for name, value in given.items():
+            ours, theirs = getattr(settings, name), tagger.settings["asked"][name]
+            if value is None and ours != theirs:
+                _log.warning("%s has %s %s; the first model's %s holds.", model, name, theirs, ours)
         joined = memory.join([joined, tagger.memory], settings.min_count)
         reference = reference if reference.encoder else tagger
     merged = consolidate(joined, settings, reference.encoder, open_text_encoder(settings))

@@ -78,6 +78,11 @@ def of(command: str) -> dict[str, Method]:
 def find(command: str, name: str) -> Method:
     methods = of(command)
     if name not in methods:
+        if other := next((method for method in METHODS if method.name == name), None):
+            use = "concepts --adapt" if other.command == "adapt" else f"{other.command} --method"
+            raise InputError(
+                f"{name!r} goes with `weblearn {use}`. Here, choose from {', '.join(methods)}."
+            )
         kind = "adapter" if command == "adapt" else "method"
         raise InputError(f"There is no {kind} {name!r}. Choose from {', '.join(methods)}.")
     return methods[name]

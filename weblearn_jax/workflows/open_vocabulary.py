@@ -19,6 +19,7 @@ from weblearn_jax.workflows.word_vectors import encode
 
 _LENDERS_NAMED = 4
 _NOTICES = 10
+_MISSPELT = 0.75  # The least likeness in spelling that is worth a hint.
 
 _log = logging.getLogger(__name__)
 
@@ -77,7 +78,7 @@ def through_related(tagger: Tagger, words: Sequence[str]) -> Classifier:
     embeddings = np.asarray(prior.borrowed(table, loans)) + table[own] * (own >= 0)[:, None]
     if not (answered := embeddings.any(1)).all():
         _refuse(tagger, words[int(answered.argmin())], "none of its words is related")
-    _give_notice(words, [*tagger.words, *lexicon.rare_words], np.asarray(loans.lenders))
+    _give_notice(words, tagger.words, lexicon.rare_words, np.asarray(loans.lenders))
 
     rarest = slice(3 * known // 4, None)  # With no labels of their own, they take these curves.
     return classifier._replace(
@@ -90,11 +91,16 @@ def through_related(tagger: Tagger, words: Sequence[str]) -> Classifier:
     )
 
 
-def _give_notice(words: Sequence[str], names: Sequence[str], lenders: np.ndarray) -> None:
+def _give_notice(
+    words: Sequence[str], known: list[str], rare: list[str], lenders: np.ndarray
+) -> None:
+    names = known + rare
     for word, ids in zip(words[:_NOTICES], lenders, strict=False):
         related = ", ".join(repr(names[index]) for index in ids[:_LENDERS_NAMED])
+        alike = [] if word in rare else difflib.get_close_matches(word, known, 3, _MISSPELT)
+        hint = f". Did you mean {' or '.join(map(repr, alike))}?" if alike else ""
         _log.warning(
-            "%r is not in the vocabulary; answered through related words: %s", word, related
+            "%r is not in the vocabulary; answered through related words: %s%s", word, related, hint
         )
     if len(words) > _NOTICES:
         _log.warning("%d more were answered through related words.", len(words) - _NOTICES)

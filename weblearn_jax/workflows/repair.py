@@ -17,8 +17,9 @@ from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.vocabulary import read_words
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.tagging import Classifier, held_out
-from weblearn_jax.workflows import consolidate, memory
+from weblearn_jax.workflows import consolidate
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened
+from weblearn_jax.workflows.keys import EXACT, find
 from weblearn_jax.workflows.scoring import base_rates, block_rows, thresholds
 from weblearn_jax.workflows.tag import MOST_TAGS, Tag, best_tags
 from weblearn_jax.workflows.training_set import TrainingSet
@@ -76,7 +77,7 @@ def stream_repairs(
     assert likely is not None
     for batch, keys in data.batches(block_rows(4 * len(tagger.memory.words))):
         places = np.full(len(batch.words), -1)
-        places[: len(keys)] = memory.find(tagger.memory.keys, keys)
+        places[: len(keys)] = find(tagger.memory.keys, keys[:, EXACT])
         chances = judge(Batch(unit_rows(batch.features), batch.words), places)
         said = labels.dense(batch.words, len(tagger.words)) > 0
         missing = best_tags(tagger.words, jnp.where(said, -1, chances), likely, MOST_TAGS)

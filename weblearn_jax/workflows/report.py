@@ -22,25 +22,21 @@ from weblearn_jax.data.names import clean_name
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.text import item_words
-from weblearn_jax.data.vocabulary import read_words
 from weblearn_jax.reporting.contents import Accuracy, Contents, Gallery, Hit, Label, Labelled
 from weblearn_jax.reporting.destination import check_destination
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.tagging import Classifier
-from weblearn_jax.workflows import memory
 from weblearn_jax.workflows.evaluate import evaluate
 from weblearn_jax.workflows.inputs import (
     SourceLike,
     features_for,
     opened,
-    read_blocks,
     require_top,
     table_of,
 )
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
 from weblearn_jax.workflows.repair import Repair, stream_repairs
 from weblearn_jax.workflows.scoring import all_scores, base_rates, score_blocks, thresholds
-from weblearn_jax.workflows.training_set import photo_keys
 
 MOST_WORDS = 1000
 _CARDS = 12  # Sample photos, and doubtful captions.
@@ -109,7 +105,8 @@ def _gather(
     total = len(table_of(source))
     best_rows, best_scores = top_photos(predictor, len(words), source, top)
     sample_rows = np.sort(np.random.default_rng(0).choice(total, min(_CARDS, total), False))
-    accuracy = _accuracy(tagger, source)
+    result = evaluate(tagger, source) if _has_known_words(tagger, source) else None
+    accuracy = Accuracy(*(getattr(result, name) for name in Accuracy._fields)) if result else None
     can_repair = accuracy and tagger.memory and isinstance(tagger.predictor, Classifier)
     doubts = _doubts(tagger, source) if can_repair else {}
     items = _items_at(source, [*best_rows.ravel(), *sample_rows, *doubts], folder)
@@ -136,7 +133,7 @@ def _gather(
         samples=[Labelled(items[row], labels) for row, labels in samples],
         accuracy=accuracy,
         doubts=[Labelled(items[row], doubts[row]) for row in doubts] if can_repair else None,
-        trained_on=_trained_on(tagger, source) if accuracy else None,
+        trained_on=result.trained_on if result else None,
     )
 
 
@@ -168,11 +165,8 @@ def _labels(tagger: Tagger, source: Source, rows: np.ndarray) -> Iterator[list[L
         yield [Label(tagger.words[j], row[j], "likely" if likely[j] else "unlikely") for j in best]
 
 
-def _accuracy(tagger: Tagger, source: Source) -> Accuracy | None:
-    if all(map(set(tagger.words).isdisjoint, map(item_words, source.items()))):
-        return None
-    result = evaluate(tagger, source)
-    return Accuracy(result.map, result.chance, result.precision_at_1, result.average_precisions)
+def _has_known_words(tagger: Tagger, source: Source) -> bool:
+    return not all(map(set(tagger.words).isdisjoint, map(item_words, source.items())))
 
 
 def _doubts(tagger: Tagger, source: Source) -> dict[int, list[Label]]:
@@ -188,13 +182,6 @@ def _doubts(tagger: Tagger, source: Source) -> dict[int, list[Label]]:
         + [Label(*tag, "likely") for tag in repair.missing[:3]]
         for row, repair in heapq.nsmallest(_CARDS, repairs, plausibility)
     }
-
-
-def _trained_on(tagger: Tagger, source: Source) -> int | None:
-    if tagger.memory is None:
-        return None
-    keys = read_blocks(source, 4096, "Comparing", functools.partial(photo_keys, read_words(source)))
-    return sum(int((memory.find(tagger.memory.keys, block) >= 0).sum()) for block in keys)
 
 
 def _items_at(source: Source, rows: Iterable[int], folder: Folder | None) -> dict[int, Item]:

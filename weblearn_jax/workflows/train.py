@@ -16,7 +16,7 @@ from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.vocabulary import read_words
 from weblearn_jax.storage.checkpoint import Checkpoint
-from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, load, save
+from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, load_teachable, save
 from weblearn_jax.workflows import hosts, memory, methods
 from weblearn_jax.workflows.absorb import absorb
 from weblearn_jax.workflows.consolidate import consolidate, open_text_encoder
@@ -97,16 +97,6 @@ def train(
     return tagger
 
 
-def load_teachable(model: ModelLike) -> Tagger:
-    tagger = load(model)
-    if tagger.memory is None:
-        raise InputError(
-            f"{model} keeps no sums, so it cannot learn more. That takes a model trained by the "
-            f"method {DEFAULT_METHOD!r}, and not a slim export of one."
-        )
-    return tagger
-
-
 def _by_sums(
     source: Source,
     encoder: str | None,
@@ -130,8 +120,8 @@ def _by_sums(
 
     # The source's own words come first among the totals.
     data = TrainingSet(source, lists.within([words[i] for i in tracked if i < len(lists.words)]))
-    seen = memories[0].keys if memories else np.empty(0, np.uint64)
-    joined = memory.join([*memories, absorb(data, seen, checkpoint)], settings.min_count)
+    fresh = absorb(data, earlier.memory if earlier else None, checkpoint)
+    joined = memory.join([*memories, fresh], settings.min_count)
     spec = (earlier and earlier.encoder) or source.encoder
     return consolidate(joined, settings, spec, text_encoder)
 

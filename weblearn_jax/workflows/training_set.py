@@ -1,6 +1,5 @@
 """A source's photos as batches to learn from."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,8 +10,7 @@ from weblearn_jax.core.types import Batch
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.vocabulary import WordLists
 from weblearn_jax.workflows.inputs import Block, read_blocks, require_finite
-
-_ODD = np.uint64(0x9E3779B97F4A7C15)  # Spreads a 32-bit checksum over 64 bits.
+from weblearn_jax.workflows.keys import Keys, photo_keys
 
 
 class TrainingSet(NamedTuple):
@@ -21,11 +19,11 @@ class TrainingSet(NamedTuple):
 
     def batches(
         self, most_rows: int, order: np.ndarray | None = None
-    ) -> Iterator[tuple[Batch, np.ndarray]]:
+    ) -> Iterator[tuple[Batch, Keys]]:
         """Padded batches of raw features, each with the keys of its real rows."""
         width = self.lists.usual_width
 
-        def prepare(block: Block) -> tuple[Batch, np.ndarray]:
+        def prepare(block: Block) -> tuple[Batch, Keys]:
             require_finite(self.source, *block)
             words = self.lists.padded(block.rows, width)
             padding = (0, len(block.features) - len(words)), (0, 0)
@@ -33,13 +31,6 @@ class TrainingSet(NamedTuple):
             return Batch(block.features, words), photo_keys(self.lists, block)  # type: ignore[arg-type]
 
         return read_blocks(self.source, most_rows, "Learning", prepare, order)
-
-
-def photo_keys(lists: WordLists, block: Block) -> np.ndarray:
-    """64 bits of each photo's id, words and features. Models hold these, so they never change."""
-    rows = np.ascontiguousarray(block.features[: len(block.rows)])
-    checksums = np.fromiter(map(zlib.crc32, rows), np.uint64, len(rows))
-    return lists.digests[block.rows] ^ checksums * _ODD
 
 
 def by_frequency(words: Sequence[str], counts: np.ndarray) -> np.ndarray:

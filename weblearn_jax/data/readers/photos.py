@@ -20,6 +20,11 @@ def read(request: Request) -> Source | None:
         return None
     if flag := next((k for k, v in request.options.items() if v and k.endswith("_column")), None):
         raise InputError(f"{request.path} has no caption table with the column of --{flag}.")
+    for file in request.files_ending(".json"):
+        if file.parent == request.folder.root:
+            request.pass_over(
+                file, f"{file} is in no known layout. Name it with --captions to see why."
+            )
     classes = [_class_of(path) for path in folder.photos]
     has_classes = len(set(classes) - {()}) > 1
     items = (
