@@ -12,12 +12,12 @@ from pathlib import Path
 
 import jax
 import numpy as np
-import PIL.Image
 import torch
 from absl import app, flags
-from transformers import AutoImageProcessor, AutoModel
 
+from benchmarks.encoder_peer import load_transformers
 from benchmarks.measure import timed
+from benchmarks.photos import write_jpegs
 from weblearn_jax.data.items import Media
 from weblearn_jax.encoders.embedder import Embedder
 from weblearn_jax.encoders.image_model import DEFAULT_ENCODER, ImageModel
@@ -30,22 +30,8 @@ _ENCODER = flags.DEFINE_string("encoder", DEFAULT_ENCODER, "A DINOv2 model's nam
 _PEERS = flags.DEFINE_list(
     "peers",
     ["float32:1", "float32:8", "float32:32", "bfloat16:8"],
-    "Precision and batch size of each run of transformers. Cosines are to the first.",
+    "PRECISION:BATCH[:WORKERS] for each run of transformers. Cosines are to the first.",
 )
-
-
-def generate_jpegs(folder):
-    """Noise with a photo's 1/f spectrum, so that the files cost as much to decode as photos."""
-    width, height = map(int, _SIZE.value)
-    frequency = np.hypot(np.fft.fftfreq(height)[:, None], np.fft.rfftfreq(width)) + 1 / width
-    random = np.random.default_rng(0)
-    for number in range(_COUNT.value):
-        phases = np.exp(2j * np.pi * random.random((3, *frequency.shape)))
-        channels = np.fft.irfft2(phases / frequency, (height, width))
-        pixels = 128 + 50 * channels.transpose(1, 2, 0) / channels.std()
-        photo = PIL.Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
-        photo.save(folder / f"{number}.jpg", quality=85)
-    return folder
 
 
 def load_ours():
@@ -58,30 +44,12 @@ def load_ours():
     return embed
 
 
-def load_transformers(dtype, batch_size):
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    processor = AutoImageProcessor.from_pretrained(_ENCODER.value)
-    model = AutoModel.from_pretrained(_ENCODER.value, dtype=dtype).to(device)
-
-    @torch.inference_mode()
-    def embed(paths):
-        blocks = []
-        for start in range(0, len(paths), batch_size):
-            photos = [PIL.Image.open(path) for path in paths[start : start + batch_size]]
-            pixels = processor(photos, return_tensors="pt").pixel_values.to(device, dtype)
-            tokens = model(pixels).last_hidden_state.float()
-            blocks.append(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1))
-        return torch.cat(blocks).cpu().numpy()
-
-    return embed
-
-
 def compare(paths):
     loaders = {}
     for peer in _PEERS.value:
-        precision, batch_size = peer.split(":")
-        loaders[f"transformers, {precision}, batch {batch_size}"] = functools.partial(
-            load_transformers, getattr(torch, precision), int(batch_size)
+        precision, *sizes = peer.split(":")
+        loaders[f"transformers, {peer}"] = functools.partial(
+            load_transformers, _ENCODER.value, getattr(torch, precision), *map(int, sizes)
         )
     loaders["weblearn"] = load_ours
 
@@ -109,7 +77,9 @@ def compare(paths):
 
 def main(_):
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(_PHOTOS.value) if _PHOTOS.value else generate_jpegs(Path(scratch))
+        folder = Path(
+            _PHOTOS.value or write_jpegs(Path(scratch), _COUNT.value, *map(int, _SIZE.value))
+        )
         compare(sorted(folder.rglob("*.jpg"))[: _COUNT.value])
 
 

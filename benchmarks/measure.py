@@ -1,6 +1,7 @@
 """Timing a call in this process, or a whole command from outside."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import subprocess
@@ -15,7 +16,9 @@ import psutil
 
 class Cost(NamedTuple):
     seconds: float
-    gigabytes: float  # The peak of resident memory, less the pages of mapped files.
+    gigabytes: (
+        float  # The peak of resident memory with its workers, less the pages of mapped files.
+    )
 
 
 class Timed(NamedTuple):
@@ -33,15 +36,15 @@ def timed(function, *arguments, repeats=1):
     return Timed(min(times), result)
 
 
-def run_command(arguments, cache, cold=False):
-    """Runs `weblearn`. A cold run has no compiled code, word vectors or features in its cache."""
+def run_command(arguments, cache, cold=False, module="weblearn_jax"):
+    """Runs `weblearn` or a script. A cold run has no compiled code, word vectors or features."""
     if cold:
         shutil.rmtree(cache, ignore_errors=True)
-    return run_python(["-m", "weblearn_jax", *arguments], WEBLEARN_CACHE=str(cache))
+    return run_python(["-m", module, *arguments], WEBLEARN_CACHE=str(cache))
 
 
 def run_python(arguments, **environment):
-    began, peak = time.perf_counter(), 0
+    began, peak, polls, family = time.perf_counter(), 0, itertools.count(), []
     with tempfile.TemporaryFile("w+") as errors:
         command = [sys.executable, *map(str, arguments)]
         process = psutil.Popen(
@@ -49,8 +52,10 @@ def run_python(arguments, **environment):
         )
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
-                memory = process.memory_info()
-                peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+                if next(polls) % 25 == 0:  # Finding them takes a look at every process.
+                    family = [process, *process.children()]
+                usage = [each.memory_info() for each in family if each.is_running()]
+                peak = max(peak, sum(each.rss - getattr(each, "shared", 0) for each in usage))
             time.sleep(0.02)
         if process.returncode:
             errors.seek(0)

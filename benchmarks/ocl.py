@@ -9,43 +9,18 @@ import multiprocessing
 import resource
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from absl import app, flags
-from jax.scipy.linalg import solve
 
 from benchmarks.measure import timed
+from benchmarks.word_peers import BATCH, printed_start, printed_step, ridge_fit
 from weblearn_jax import ocl
-from weblearn_jax.core import labels
 from weblearn_jax.data import synthetic
 
 CASES = flags.DEFINE_list("cases", "paper,ridge", "What to time.")
 PAPER = flags.DEFINE_list("paper", "262144,4096,30456,1000", "n, d, m and r against the paper.")
 RIDGE = flags.DEFINE_list("ridge", "102400,768,10000,512", "n, d, m and r against Ridge.")
 STEPS = flags.DEFINE_integer("steps", 8, "Online steps in each timing.")
-
-BATCH = 256
-ALPHA, BETA, _ = ocl.Hyper()
-
-
-@functools.partial(jax.jit, donate_argnums=0)
-def printed_step(state, batch):
-    """Algorithm 1 with equations 14 and 15, line by line."""
-    w, u, a, b_inverse, c, d_inverse = state
-    x, y = batch.features, labels.dense(batch.words, len(u))
-
-    def woodbury(inverse, rows):
-        spread = rows @ inverse
-        return inverse - spread.T @ solve(
-            BATCH * jnp.eye(BATCH) + spread @ rows.T, spread, assume_a="pos"
-        )
-
-    with jax.default_matmul_precision("highest"):
-        system = u.T @ u + (ALPHA + BETA) * jnp.eye(u.shape[1])
-        v = solve(system, (ALPHA * x @ w + y @ u).T, assume_a="pos").T
-        a, b_inverse = a + x.T @ v / BATCH, woodbury(b_inverse, x)
-        c, d_inverse = c + y.T @ v / BATCH, woodbury(d_inverse, v)
-        return b_inverse @ a, c @ d_inverse, a, b_inverse, c, d_inverse
 
 
 def online_rate(step, state, batches):
@@ -59,15 +34,13 @@ def against_the_paper(n, d, m, r):
     batches = [ocl.Batch(features[i : i + BATCH], words[i : i + BATCH]) for i in starts]
     key = jax.random.key(0)
     start = functools.partial(ocl.init, key, ocl.Hyper(), num_features=d, num_words=m, rank=r)
-    w, u, _ = ocl.model(start())
-    printed = (w, u, w * BETA / ALPHA, jnp.eye(d) * ALPHA / BETA, u * BETA, jnp.eye(r) / BETA)
 
     def step(state, batch):
         return ocl.update(state, batch)[0]
 
     fit = functools.partial(ocl.fit, key, features, words, num_words=m, rank=r)
     rates = {
-        "as printed, jitted": online_rate(printed_step, printed, batches),
+        "as printed, jitted": online_rate(printed_step, printed_start(start()), batches),
         "ocl.update": online_rate(step, start(), batches),
         "ocl.update, state donated": online_rate(jax.jit(step, donate_argnums=0), start(), batches),
         "ocl.fit, first call": n / timed(fit).seconds,
@@ -80,15 +53,11 @@ def against_the_paper(n, d, m, r):
 
 def fit_twice(ours, n, d, m, r):
     """The seconds of a first and a second call, and the peak gigabytes of the process."""
-    from sklearn.linear_model import Ridge
-
     features, words = synthetic.arrays(n, d, m)
     if ours:
         fit = functools.partial(ocl.fit, jax.random.key(0), features, words, num_words=m, rank=r)
     else:
-        dense = np.zeros((n, m), np.float32)
-        dense[(words >= 0).nonzero()[0], words[words >= 0]] = 1
-        fit = functools.partial(Ridge(solver="cholesky").fit, features, dense)
+        fit = ridge_fit(features, words, m)
     return (
         timed(fit).seconds,
         timed(fit).seconds,

@@ -17,6 +17,7 @@ from experiments.shared import tables
 from weblearn_jax import InputError
 from weblearn_jax.cli.output import printable
 from weblearn_jax.data.atomic import replacing
+from weblearn_jax.data.cache import keep_compiled_code
 from weblearn_jax.data.journal import digest
 
 WORKDIR = flags.DEFINE_string("workdir", None, "Where to write; runs/NAME by default.")
@@ -44,6 +45,7 @@ def launch(main: Callable[[], None]) -> None:
         if arguments[1:]:
             raise app.UsageError(f"Unexpected {arguments[1]!r}. Name the data with --source.", 2)
         logging.set_verbosity(logging.WARNING)  # absl would pass on the libraries' chatter.
+        keep_compiled_code()
         try:
             main()
         except InputError as error:

@@ -13,7 +13,7 @@ from absl.flags import argparse_flags
 
 import weblearn_jax
 from weblearn_jax.core.errors import InputError, PeerStoppedError
-from weblearn_jax.data.cache import cache_folder
+from weblearn_jax.data.cache import keep_compiled_code
 
 _FLAG = re.compile(r"^(--(?:no-)?)(\w[\w-]*)")
 
@@ -70,12 +70,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def _configure() -> None:
     """Settings that suit a command but that a library must not impose on its callers."""
-    # Through the environment, so that commands which need no JAX never import it.
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder("compiled")))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # Captions come in any script, whatever the locale.
+    keep_compiled_code()
+    # Captions come in any script, whatever the locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("weblearn_jax")
     log.handlers = [logging.StreamHandler()]

@@ -1,9 +1,24 @@
 """Where results that can be made again are kept."""
 
 import os
+import sys
 from pathlib import Path
 
 
 def cache_folder(name: str) -> Path:
     """A folder under `$WEBLEARN_CACHE`, or else under `~/.cache/weblearn`."""
     return Path(os.environ.get("WEBLEARN_CACHE") or Path.home() / ".cache" / "weblearn") / name
+
+
+def keep_compiled_code() -> None:
+    """Turns on JAX's compilation cache. It is for programs: a library must not impose it."""
+    settings = {
+        "jax_compilation_cache_dir": str(cache_folder("compiled")),
+        "jax_persistent_cache_min_compile_time_secs": 0,
+    }
+    for name, value in settings.items():
+        # JAX reads the environment as it is imported, which some commands never need to do.
+        if name.upper() not in os.environ:
+            os.environ[name.upper()] = str(value)
+            if jax := sys.modules.get("jax"):
+                jax.config.update(name, value)
