@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,6 +39,18 @@ def test_streaming_average_precision_matches_scikit_learn(table):
     for rows in (np.arange(16), np.arange(16, 32)):
         ladder = streaming_ap.climb(ladder, padded[rows], rows < 30)
     np.testing.assert_allclose(streaming_ap.average_precision(ladder), by_scikit_learn(*table))
+
+
+def test_a_large_table_gives_the_same_figures_without_sorting(monkeypatch):
+    monkeypatch.setattr(metrics, "_MANY_SCORES", 0)
+    random = np.random.default_rng(0)
+    scores = random.integers(0, 40, (200, 70)).astype(float)
+    relevant = random.random(scores.shape) < random.permutation(np.linspace(0, 1, 70))
+    ours, expected = metrics.average_precision, by_scikit_learn(scores, relevant)
+    closed_over = jax.jit(lambda: ours(scores, relevant))()
+    for found in (ours(scores, relevant), jax.jit(ours)(scores, relevant), closed_over):
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
+    assert np.isnan(ours(scores, np.zeros_like(relevant))).all()
 
 
 def test_average_precision_over_the_top():

@@ -1,6 +1,7 @@
 """Parses the command line and turns errors into messages and exit statuses."""
 
 import argparse
+import gc
 import importlib
 import io
 import logging
@@ -71,6 +72,7 @@ def _parser() -> argparse.ArgumentParser:
 def _configure() -> None:
     """Settings that suit a command but that a library must not impose on its callers."""
     keep_compiled_code()
+    gc.set_threshold(100_000)  # Importing and tracing make many objects, and little garbage.
     # Captions come in any script, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

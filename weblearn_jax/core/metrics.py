@@ -6,7 +6,12 @@ from typing import NamedTuple
 import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from weblearn_jax.core import streaming_ap
+
+_MANY_SCORES = 2**20  # Sorting so many takes longer than compiling a search for each new table.
 
 
 class MeanAP(NamedTuple):
@@ -15,7 +20,6 @@ class MeanAP(NamedTuple):
     left_out: Int[Array, ""]  # Those with no relevant photo.
 
 
-@jax.jit
 def average_precision(
     scores: Float[ArrayLike, "n *m"], relevant: Bool[ArrayLike, "n *m"]
 ) -> Float[Array, "*m"]:
@@ -24,6 +28,15 @@ def average_precision(
     Tied photos all get the precision reached after the last of them, as in scikit-learn.
     """
     chex.assert_equal_shape([scores, relevant])
+    traced = any(isinstance(array, jax.core.Tracer) for array in (scores, relevant))
+    if traced or np.ndim(scores) != 2 or np.size(scores) < _MANY_SCORES:
+        return _by_sorting(scores, relevant)
+    with jax.ensure_compile_time_eval():  # A caller's `jit` may have closed over the arrays.
+        return jnp.asarray(streaming_ap.of_table(jnp.asarray(scores), np.asarray(relevant)))
+
+
+@jax.jit
+def _by_sorting(scores: ArrayLike, relevant: ArrayLike) -> Array:
     keys, hits = jax.lax.sort(
         (-jnp.asarray(scores).T, jnp.asarray(relevant, bool).T), num_keys=1, is_stable=False
     )

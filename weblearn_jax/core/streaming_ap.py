@@ -4,12 +4,15 @@ AP needs only the rank of each relevant photo. One pass collects the relevant ph
 a second counts how many photos fall between each two of them.
 """
 
+import itertools
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
+
+_BANDS = (64, 16, 4, 1)
 
 
 class Ladder(NamedTuple):
@@ -31,17 +34,29 @@ def ladder(
 
 @jax.jit
 def climb(ladder: Ladder, scores: Float[Array, "n m"], real: Bool[Array, "n"]) -> Ladder:
-    """Counts a block of photos, by a binary search of every word's rungs at once."""
-    rungs, first, end = jnp.asarray(ladder.rungs), ladder.starts[:-1], ladder.starts[1:]
+    """Counts a block of photos."""
+    (rungs, starts, reached), num_words = map(jnp.asarray, ladder), scores.shape[1]
+    # Vocabularies list common words first. In bands, the rest are spared their long searches.
+    edges = sorted({0, *(num_words // share for share in _BANDS)})
+    for low, high in itertools.pairwise(edges):
+        highest = _highest_rungs(rungs, starts[low : high + 1], scores[:, low:high])
+        at = reached.at[jnp.where(real[:, None], highest, -1)]
+        reached = at.add(1, mode="drop", wrap_negative_indices=False)
+    return ladder._replace(reached=reached)
+
+
+def _highest_rungs(rungs: Array, starts: Array, scores: Array) -> Int[Array, "n m"]:
+    """The highest rung that each score reaches, or -1, by a binary search of all words at once."""
+    first, end = starts[:-1], starts[1:]
+    steps = 32 - jax.lax.clz(jnp.max(end - first))
 
     def narrow(step: Array, passed: Array) -> Array:
         tried = passed + (1 << (steps - 1 - step))
-        return jnp.where((tried <= end) & (rungs[tried - 1] <= scores), tried, passed)
+        rung = rungs.at[tried - 1].get(mode="clip", wrap_negative_indices=False)
+        return jnp.where((tried <= end) & (rung <= scores), tried, passed)
 
-    steps = 32 - jax.lax.clz(jnp.max(end - first))
     passed = jax.lax.fori_loop(0, steps, narrow, jnp.broadcast_to(first, scores.shape))
-    highest = jnp.where((passed > first) & real[:, None], passed - 1, len(rungs))
-    return ladder._replace(reached=ladder.reached.at[highest].add(1, mode="drop"))
+    return jnp.where(passed > first, passed - 1, -1)
 
 
 def average_precision(ladder: Ladder) -> Float[np.ndarray, "m"]:
@@ -56,3 +71,12 @@ def average_precision(ladder: Ladder) -> Float[np.ndarray, "m"]:
     precision = (ends - tie_start) / (below[ends] - below[tie_start])
     totals = np.bincount(words, precision, len(sizes))
     return np.where(sizes > 0, totals / np.maximum(sizes, 1), np.nan)
+
+
+def of_table(scores: Float[Array, "n m"], relevant: np.ndarray) -> Float[np.ndarray, "m"]:
+    """Both passes, over scores that are all at hand."""
+    photos, words = np.nonzero(relevant)
+    if not len(words):
+        return np.full(scores.shape[1], np.nan)
+    rungs = ladder(words, np.asarray(scores)[photos, words], scores.shape[1])
+    return average_precision(climb(rungs, scores, np.ones(len(scores), bool)))

@@ -1,6 +1,7 @@
 """Caption repair: the words that a caption lacks, and those of its words that look wrong."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Unpack
 
@@ -13,14 +14,15 @@ from weblearn_jax.core import labels
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Batch
 from weblearn_jax.core.vectors import unit_rows
+from weblearn_jax.data.ahead import map_ahead
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.vocabulary import read_words
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.tagging import Classifier, held_out
 from weblearn_jax.workflows import consolidate
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened
-from weblearn_jax.workflows.keys import EXACT, find
-from weblearn_jax.workflows.scoring import base_rates, block_rows, thresholds
+from weblearn_jax.workflows.keys import EXACT, Keys, find
+from weblearn_jax.workflows.scoring import base_rates, block_rows, raw_scores, thresholds
 from weblearn_jax.workflows.tag import MOST_TAGS, Tag, best_tags
 from weblearn_jax.workflows.training_set import TrainingSet
 
@@ -71,46 +73,57 @@ def stream_repairs(
             "export or of another method."
         )
     photos = features_for(tagger, opened(source, options), encoder)
-    data = TrainingSet(photos, read_words(photos).within(tagger.memory.words))
+    remembered = tagger.memory
+    data = TrainingSet(photos, read_words(photos).within(remembered.words))
     ids, judge = iter(photos.ids()), _judge(tagger)
     likely, unlikely = thresholds(tagger), _DOUBTFUL * base_rates(tagger)
     assert likely is not None
-    for batch, keys in data.batches(block_rows(4 * len(tagger.memory.words))):
-        places = np.full(len(batch.words), -1)
-        places[: len(keys)] = find(tagger.memory.keys, keys[:, EXACT])
-        chances = judge(Batch(unit_rows(batch.features), batch.words), places)
-        said = labels.dense(batch.words, len(tagger.words)) > 0
-        missing = best_tags(tagger.words, jnp.where(said, -1, chances), likely, MOST_TAGS)
-        doubtful = best_tags(tagger.words, jnp.where(said, -chances, -2), -unlikely, MOST_TAGS)
-        for _, absent, wrong in zip(keys, missing, doubtful, strict=False):
+
+    def chances_of(block: tuple[Batch, Keys]) -> tuple[int, Array, Array]:
+        batch, keys = block
+        chances = judge(batch, find(remembered.keys, keys[:, EXACT]))
+        unsaid, said = _unsaid_and_said(chances, batch.words)
+        return len(keys), unsaid, said
+
+    blocks = data.batches(block_rows(len(remembered.words)))
+    for count, unsaid, said in map_ahead(chances_of, blocks, workers=1):
+        missing = best_tags(tagger.words, unsaid, likely, MOST_TAGS)
+        doubtful = best_tags(tagger.words, said, -unlikely, MOST_TAGS)
+        for absent, wrong in itertools.islice(zip(missing, doubtful, strict=True), count):
             yield Repair(next(ids), absent, [Tag(word, -score) for word, score in wrong])
 
 
+@jax.jit
+def _unsaid_and_said(chances: Array, words: Array) -> tuple[Array, Array]:
+    """Scores that rank the words that a caption lacks by their chance, and its own in reverse."""
+    said = labels.dense(words, chances.shape[1]) > 0
+    return jnp.where(said, -1, chances), jnp.where(said, -chances, -2)
+
+
 def _judge(tagger: Tagger) -> Callable[[Batch, np.ndarray], Array]:
-    """Probabilities for a batch, given each photo's place among the model's keys, or -1."""
-    remembered, chosen, classifier = tagger.memory, tagger.settings["chosen"], tagger.predictor
+    """Probabilities for a raw batch, given each photo's place among the model's keys, or -1."""
+    remembered, chosen = tagger.memory, tagger.settings["chosen"]
     assert remembered
+    classifier, sample = jax.device_put((tagger.predictor, remembered.sample))
     blend = held_out.Blend(*(chosen[name] for name in held_out.Blend._fields))
 
     @functools.cache
     def fit() -> held_out.Fit:
         vectors = tagger.lexicon.vectors if tagger.lexicon else None
         known, seed = len(tagger.words), tagger.settings["asked"]["seed"]
-        return consolidate.solve(remembered, known, chosen["rank"], chosen["ridge"], seed, vectors)[
-            0
-        ]
+        rank, ridge = chosen["rank"], chosen["ridge"]
+        return consolidate.solve(remembered, known, rank, ridge, seed, vectors)[0]
 
     def judge(batch: Batch, places: np.ndarray) -> Array:
-        chances = _as_new(classifier, batch.features)
         if (places < 0).all():
-            return chances
-        left_out = _as_left_out(classifier, fit(), remembered.sample, batch, places, blend)
-        return jnp.where(places[:, None] >= 0, left_out, chances)
+            return raw_scores(classifier, batch.features)
+        padded = np.pad(places, (0, len(batch.words) - len(places)), constant_values=-1)
+        left_out = _as_left_out(classifier, fit(), sample, batch, padded, blend)
+        if (places >= 0).all():
+            return left_out
+        return jnp.where(padded[:, None] >= 0, left_out, raw_scores(classifier, batch.features))
 
     return judge
-
-
-_as_new = jax.jit(Classifier.scores)
 
 
 @functools.partial(jax.jit, static_argnames="blend")
@@ -122,4 +135,5 @@ def _as_left_out(
     places: Array,
     blend: held_out.Blend,
 ) -> Array:
+    batch = batch._replace(features=unit_rows(batch.features))
     return classifier.probabilities(held_out.evidence(fit, sample, batch, places, (blend,))[0])

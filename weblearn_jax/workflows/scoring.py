@@ -9,14 +9,15 @@ from jaxtyping import Array, Float
 
 from weblearn_jax.core.types import LinearModel, Predictor
 from weblearn_jax.core.vectors import unit_rows
+from weblearn_jax.data.ahead import map_ahead
 from weblearn_jax.data.source import Source
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.tagging import Classifier, calibration
 from weblearn_jax.workflows import scan
-from weblearn_jax.workflows.inputs import read_blocks, require_finite, table_of
+from weblearn_jax.workflows.inputs import Block, read_blocks, require_finite, table_of
 
-_BLOCK_SCORES = 2**23
-_BLOCK_ROWS = 2048
+_BLOCK_SCORES = 2**21
+_FEWEST_ROWS, _BLOCK_ROWS = 256, 2048
 _BLOCK_FEATURES = 2**21  # A larger block is mapped afresh each time, which is far slower.
 
 _Blocks = Iterator[tuple[np.ndarray, Any]]
@@ -36,12 +37,16 @@ def score_blocks(predictor: Predictor, num_words: int, source: Source) -> _Block
 def _on_the_device(predictor: Predictor, num_words: int, source: Source) -> _Blocks:
     predictor = jax.device_put(predictor)
     size = min(block_rows(num_words), max(64, _BLOCK_FEATURES // table_of(source).shape[1]))
-    for rows, features in read_blocks(source, size, "Scoring", lambda block: block):
-        yield rows, _scores(predictor, features)
+
+    def score(block: Block) -> tuple[np.ndarray, Array]:
+        return block.rows, raw_scores(predictor, block.features)
+
+    # A block ahead, so that the device is busy while the caller works through the last.
+    return map_ahead(score, read_blocks(source, size, "Scoring", lambda block: block), workers=1)
 
 
 def block_rows(num_words: int) -> int:
-    return min(_BLOCK_ROWS, 1 << (_BLOCK_SCORES // num_words).bit_length())
+    return min(_BLOCK_ROWS, max(_FEWEST_ROWS, 1 << (_BLOCK_SCORES // num_words).bit_length()))
 
 
 def all_scores(predictor: Predictor, num_words: int, source: Source) -> Float[np.ndarray, "n m"]:
@@ -67,5 +72,6 @@ def thresholds(tagger: Tagger) -> np.ndarray | None:
 
 
 @jax.jit
-def _scores(predictor: Predictor, features: Float[Array, "n d"]) -> Float[Array, "n m"]:
+def raw_scores(predictor: Predictor, features: Float[Array, "n d"]) -> Float[Array, "n m"]:
+    """The scores of raw features."""
     return predictor.scores(unit_rows(features))

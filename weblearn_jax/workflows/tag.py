@@ -1,6 +1,7 @@
 """Words for photos."""
 
 import functools
+import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Unpack
@@ -80,9 +81,13 @@ def best_tags(
 ) -> Iterator[list[Tag]]:
     """For each row, up to `most` words whose scores are above `least`, best first."""
     values, columns = map(np.asarray, _best(scores, least, min(most, len(words))))
-    for length, value, column in zip(np.isfinite(values).sum(1), values, columns, strict=True):
-        names = map(words.__getitem__, column[:length].tolist())
-        yield list(map(Tag, names, value[:length].tolist()))
+    kept = np.isfinite(values)
+    tags = map(
+        Tag._make,
+        zip(map(words.__getitem__, columns[kept].tolist()), values[kept].tolist(), strict=True),
+    )
+    for length in np.count_nonzero(kept, axis=1).tolist():
+        yield list(itertools.islice(tags, length))
 
 
 @functools.partial(jax.jit, static_argnums=2)
