@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from weblearn_jax.core import lapack
 from weblearn_jax.core.precision import matmul
 
 BLOCK_ROWS = 1024
@@ -93,7 +94,7 @@ def nystrom(
         The approximation, and the matrix that turns `kernel(x, landmarks)` into x's row of its
         factor.
     """
-    values, vectors = jnp.linalg.eigh(kernel(landmarks, landmarks))
+    values, vectors = lapack.eigh(kernel(landmarks, landmarks))
     kept = values > 1e-10 * values[-1]  # Duplicate landmarks add no direction.
     whitening = vectors * kept / jnp.sqrt(jnp.where(kept, values, 1))
     factor = expansion(kernel, points, landmarks, whitening)

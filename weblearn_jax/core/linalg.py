@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
+from weblearn_jax.core import lapack
 from weblearn_jax.core.precision import matmul
 
 _TILE, _MOST_TILES = 512, 8  # Narrower products run below the hardware's peak.
@@ -36,28 +37,17 @@ def _transposed(matrix: Array) -> Array:
     return jax.lax.optimization_barrier(matrix.T)
 
 
-def after(earlier: Array, value: ArrayLike) -> Array:
-    """`value`, but not before `earlier` has been computed.
-
-    Under vmap, two LAPACK calls at once can take all of XLA's CPU threads and then wait for more,
-    for ever. Solves that do not depend on each other must be put in order with this.
-    """
-    return jnp.add(value, 0 * earlier.ravel()[:1].sum())
-
-
 def cholesky(matrix: Float[Array, "d d"], shift: ArrayLike = 0.0) -> Float[Array, "d d"]:
     """The lower-triangular L with L L' = matrix + shift I; NaN if there is none."""
     shifted = matrix + shift * jnp.eye(len(matrix), dtype=matrix.dtype)
-    return jax.lax.linalg.cholesky(shifted, symmetrize_input=False)
+    return lapack.cholesky(shifted)
 
 
 def solve_lower(
     lower: Float[Array, "d d"], right: Float[Array, "d k"], *, transposed: bool = False
 ) -> Float[Array, "d k"]:
     """L^-1 @ right, or L'^-1 @ right."""
-    return jax.lax.linalg.triangular_solve(
-        lower, right, left_side=True, lower=True, transpose_a=transposed
-    )
+    return (lapack.solve_lower_transposed if transposed else lapack.solve_lower)(lower, right)
 
 
 def solve_factored(lower: Float[Array, "d d"], right: Float[Array, "d k"]) -> Float[Array, "d k"]:
@@ -80,10 +70,10 @@ def top_eigenvectors(
     """
     size = len(matrix)
     if size <= _EXACT_EIGEN_SIZE or 2 * count > size:
-        return jnp.linalg.eigh(matrix)[1][:, ::-1][:, :count]
+        return lapack.eigh(matrix)[1][:, ::-1][:, :count]
     basis = jax.random.normal(key, (size, count + _OVERSAMPLING), matrix.dtype)
     basis = jax.lax.fori_loop(
-        0, _POWER_STEPS, lambda _, basis: jnp.linalg.qr(matmul(matrix, basis))[0], basis
+        0, _POWER_STEPS, lambda _, basis: lapack.qr(matmul(matrix, basis))[0], basis
     )
-    within = jnp.linalg.eigh(cross(basis, matmul(matrix, basis)))[1]
+    within = lapack.eigh(cross(basis, matmul(matrix, basis)))[1]
     return matmul(basis, within[:, ::-1][:, :count])

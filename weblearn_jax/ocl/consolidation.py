@@ -65,7 +65,7 @@ def solved_state(
         hyper=hyper,
         batch_size=batch_size,
         projection=projection,
-        feature_inverse=linalg.inverse_factored(linalg.after(projection, lower)) * batch_size,
+        feature_inverse=linalg.inverse_factored(lower) * batch_size,
         word_codes=embeddings * batches,
         code_inverse=jnp.eye(rank, dtype=jnp.float32) / batches,
         word_gram=linalg.gram(embeddings),

@@ -40,11 +40,10 @@ def update(state: State, batch: Batch) -> tuple[State, Info]:
     words = labels.distinct(batch.words, len(state.word_codes))
 
     state, gain = _absorb_features(state, features)
-    shift = linalg.after(gain, alpha + beta)
 
     from_features = matmul(features, state.projection)
     pull = alpha * from_features + _embed(state.word_codes, state.code_inverse, words)
-    codes = linalg.solve_factored(linalg.cholesky(state.word_gram, shift), pull.T).T
+    codes = linalg.solve_factored(linalg.cholesky(state.word_gram, alpha + beta), pull.T).T
 
     # At its minimum over v, equation 6 is |y|^2 + alpha |x W|^2 - v . pull.
     loss = (words >= 0).sum() + alpha * (from_features**2).sum() - (codes * pull).sum()

@@ -15,7 +15,7 @@ from jaxtyping import Array, ArrayLike
 
 from weblearn_jax.baselines.adaptation.checks import checked_inputs
 from weblearn_jax.baselines.adaptation.maps import FeatureMap, principal, shared_map
-from weblearn_jax.core import float64
+from weblearn_jax.core import float64, lapack
 from weblearn_jax.core.checks import validate
 from weblearn_jax.core.precision import matmul
 
@@ -96,7 +96,7 @@ def _geodesic(first: Array, last: Array) -> tuple[Array, Array, Array]:
     kept = first.any(0) & last.any(0)
     first, last = first * kept, last * kept
     # A singular value of 2 keeps the unused columns from mixing with true right angles.
-    left, cosines, right = jnp.linalg.svd(matmul(first.T, last) + jnp.diag(2.0 * ~kept))
+    left, cosines, right = lapack.svd(matmul(first.T, last) + jnp.diag(2.0 * ~kept))
     start = matmul(first, left)
     away = matmul(last, right.T) - start * cosines
     sines = jnp.linalg.norm(away, axis=0)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
+from weblearn_jax.core import lapack
 from weblearn_jax.core.kernels import Gaussian
 from weblearn_jax.core.linalg import gram
 from weblearn_jax.core.precision import matmul
@@ -43,7 +44,7 @@ def leading(
     matrix: Float[Array, "d d"], rank: ArrayLike, columns: int
 ) -> tuple[Float[Array, " k"], Float[Array, "d k"]]:
     """The largest eigenvalues and their vectors; past either rank, 1 and a column of zeros."""
-    values, vectors = jnp.linalg.eigh(matrix)
+    values, vectors = lapack.eigh(matrix)
     values, vectors = values[::-1][:columns], vectors[:, ::-1][:, :columns]
     kept = (jnp.arange(columns) < rank) & (values > _NEGLIGIBLE * values[0])
     return jnp.where(kept, values, 1), vectors * kept

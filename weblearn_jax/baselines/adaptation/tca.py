@@ -8,7 +8,7 @@ from jaxtyping import Array, ArrayLike
 
 from weblearn_jax.baselines.adaptation.checks import checked_inputs
 from weblearn_jax.baselines.adaptation.maps import FeatureMap, leading, shared_map
-from weblearn_jax.core import float64
+from weblearn_jax.core import float64, lapack
 from weblearn_jax.core.checks import validate
 from weblearn_jax.core.linalg import gram
 from weblearn_jax.core.precision import matmul
@@ -41,7 +41,7 @@ def tca(
 def _tca(source: Array, target: Array, hyper: TCAHyper, columns: int) -> FeatureMap:
     rows = jnp.concatenate([source, target])
     # With rows = U S V' and W = U w, the embedding KW is rows @ (V S) w, and |W| = |w|.
-    squares, directions = jnp.linalg.eigh(gram(rows))
+    squares, directions = lapack.eigh(gram(rows))
     squares = jnp.maximum(squares, 0)
     basis = directions * jnp.sqrt(squares)
     mean = matmul(rows.mean(0), basis)

@@ -16,7 +16,7 @@ from jaxtyping import Array, ArrayLike, Float
 
 from weblearn_jax import mil
 from weblearn_jax.baselines.privileged import derived, photos
-from weblearn_jax.core import float64, qp, sweep
+from weblearn_jax.core import float64, lapack, qp, sweep
 from weblearn_jax.core.checks import validate
 from weblearn_jax.core.linalg import cholesky, solve_factored, solve_lower
 from weblearn_jax.core.precision import matmul
@@ -42,7 +42,7 @@ def directions(
     scatter = matmul(text.T, text)
     whitened = solve_lower(cholesky(scatter, ridge * jnp.trace(scatter) + 1e-12), text.T).T
     regressed = solve_factored(cholesky(gram, ridge * jnp.trace(gram) + 1e-12), whitened)
-    squares, vectors = jnp.linalg.eigh(matmul(whitened.T, matmul(gram, regressed)))
+    squares, vectors = lapack.eigh(matmul(whitened.T, matmul(gram, regressed)))
     squares, vectors = squares[::-1], vectors[:, ::-1]
     correlations = jnp.sqrt(jnp.where(squares > 1e-10, squares, 0))
     scale = jnp.where(correlations > 0, 1 / correlations, 0)

@@ -16,7 +16,7 @@ from jaxtyping import Array, ArrayLike, Float
 from weblearn_jax import ocl
 from weblearn_jax.baselines.words import from_sums
 from weblearn_jax.baselines.words.interface import PAPER_RANK, Learner, Setup
-from weblearn_jax.core import linalg
+from weblearn_jax.core import lapack, linalg
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import LinearModel
 
@@ -34,7 +34,7 @@ def learner(setup: Setup) -> Learner:
 
 
 def solve(key: Array, sums: ocl.Sums, hyper: Hyper, *, rank: int, rounds: int) -> LinearModel:
-    energies, axes = jnp.linalg.eigh(sums.gram)
+    energies, axes = lapack.eigh(sums.gram)
     energies = jnp.maximum(energies, 0)[:, None]
     targets = matmul(sums.word_features, axes)
 
@@ -59,7 +59,7 @@ def _balanced(model: LinearModel) -> tuple[Float[Array, "m r"], Float[Array, "r"
     """
     inner = linalg.gram(model.projection)
     factor = matmul(model.embeddings, linalg.cholesky(inner, _rounding(inner.diagonal())))
-    squares, turn = jnp.linalg.eigh(linalg.gram(factor))
+    squares, turn = lapack.eigh(linalg.gram(factor))
     sizes = jnp.sqrt(jnp.maximum(squares, _rounding(squares)))
     return matmul(factor, turn) / jnp.sqrt(sizes), sizes
 

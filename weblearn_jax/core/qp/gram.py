@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from weblearn_jax.core import lapack
 from weblearn_jax.core.kernels import LowRank
 from weblearn_jax.core.linalg import cholesky, solve_lower
 from weblearn_jax.core.precision import matmul
@@ -53,7 +54,7 @@ def scaled_zero_sum_solver(
     if isinstance(kernel, LowRank):
         return _woodbury_solver(kernel, multiple * ridge, live)
     centred, scale, normal = _centre(kernel, ridge, live, dtype)
-    vectors, values = jax.lax.linalg.eigh(centred, symmetrize_input=False, sort_eigenvalues=False)
+    values, vectors = lapack.eigh(centred)
     vectors = (vectors - jnp.outer(normal, matmul(normal, vectors))) * scale[:, None]
     gains = 1 / (jnp.maximum(values, 0) + multiple.astype(dtype))
     return lambda rows: _times_transpose(matmul(rows, vectors) * gains, vectors)
