@@ -10,8 +10,9 @@ import pytest
 
 import weblearn_jax
 from tests.jaxprs import equations
-from weblearn_jax import mil, sweep
+from weblearn_jax import mil, ocl, sweep
 from weblearn_jax.core import lapack, linalg
+from weblearn_jax.data import synthetic
 
 RANDOM = np.random.default_rng(0)
 FACTORS = RANDOM.standard_normal((2, 3, 4, 9), np.float32)
@@ -72,6 +73,17 @@ def test_many_concepts_at_once_make_no_batched_call():
     with jax.enable_x64(True):
         fit = jax.vmap(functools.partial(mil.smil_pi, hyper=mil.Hyper()))
         assert not batched_calls(fit, problems)
+
+
+@on_a_cpu
+def test_a_sweep_of_ocl_makes_no_batched_call():
+    key, batch = jax.random.key(0), ocl.Batch(*synthetic.arrays(16, 12, 9))
+
+    def learn(hyper):
+        state = ocl.fit(key, *batch, num_words=9, rank=4, ridge=hyper.ridge, hyper=hyper)
+        return ocl.update(state, batch)
+
+    assert not batched_calls(jax.vmap(learn), sweep.grid(ocl.Hyper(), ridge=[1.0, 2.0]))
 
 
 def test_nothing_else_calls_lapack():

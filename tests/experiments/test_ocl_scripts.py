@@ -84,12 +84,3 @@ def test_a_fixed_feature_prior_is_shared_by_a_sweep_and_amounts_to_a_ridge():
     assert (len(shared.feature_inverse), len(apart.feature_inverse)) == (1, 4)
     np.testing.assert_allclose(shared.hyper.ridge, ridges, rtol=1e-5)
     np.testing.assert_allclose(shared.projection, apart.projection, atol=1e-4)
-
-
-def test_an_updates_codes_wait_for_its_feature_solves():
-    """Were they independent, a sweep could hang on two cores. A NaN shows what waits for what."""
-    state = ocl.init(jax.random.key(0), ocl.Hyper(), num_features=12, num_words=9, rank=4)
-    spoiled = state._replace(feature_inverse=np.full((12, 12), np.nan, np.float32))
-    batch = ocl.Batch(*synthetic.arrays(16, 12, 9))
-    assert ocl.update(state, batch)[1].finite
-    assert np.isnan(ocl.update(spoiled, batch)[0].code_inverse).all()

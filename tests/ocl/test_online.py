@@ -182,3 +182,11 @@ def test_a_malformed_batch_is_refused(features, words, message):
 def test_a_setting_that_is_not_positive_is_refused():
     with pytest.raises(InputError, match="beta must be positive"):
         start(ocl.Hyper(beta=0.0))
+
+
+def test_a_spoiled_inverse_shows_in_the_info():
+    state = ocl.init(jax.random.key(0), ocl.Hyper(), num_features=12, num_words=9, rank=4)
+    spoiled = state._replace(feature_inverse=np.full((12, 12), np.nan, np.float32))
+    batch = ocl.Batch(*synthetic.arrays(16, 12, 9))
+    assert ocl.update(state, batch)[1].finite
+    assert not ocl.update(spoiled, batch)[1].finite

@@ -48,7 +48,7 @@ def update(state: State, batch: Batch) -> tuple[State, Info]:
     # At its minimum over v, equation 6 is |y|^2 + alpha |x W|^2 - v . pull.
     loss = (words >= 0).sum() + alpha * (from_features**2).sum() - (codes * pull).sum()
     real = (features != 0).any(1) | (words >= 0).any(1)
-    info = Info(loss / jnp.maximum(real.sum(), 1), jnp.isfinite(loss))
+    info = Info(loss / jnp.maximum(real.sum(), 1), jnp.isfinite(loss + gain.sum()))
 
     if state.sums is not None:
         state = state._replace(sums=accumulate(state.sums, Batch(features, words)))
