@@ -1,7 +1,7 @@
 """Scoring a large store for a few words of a linear model, about as fast as memory can be read.
 
-There is so little arithmetic that the host's cores do it, straight from the mapped pages. Copying
-the features to an accelerator would take longer.
+There is so little arithmetic that the host's cores do it, straight from the mapped pages, and
+nothing is copied to an accelerator.
 """
 
 import weakref
