@@ -45,6 +45,15 @@ def test_a_model_of_format_1_knows_its_photos_and_goes_on_learning(tmp_path):
     assert weblearn_jax.search(MODEL, FORMAT_1 / "photos", "hound")
 
 
+@pytest.mark.parametrize("change", ["id", "tags"])
+def test_saved_aliases_still_know_a_moved_or_edited_photo(tmp_path, change):
+    photos = weblearn_jax.open_source(FORMAT_1 / "photos")
+    items = [item._asdict() | {change: f"new {item.id}"} for item in photos.items()]
+    store = stores.write(tmp_path, items, photos.features[:])
+    with pytest.raises(InputError, match="already learned all 80"):
+        weblearn_jax.train(store, start_from=FORMAT_1 / "with_aliases")
+
+
 def test_transposed_arrays_survive(tmp_path):
     array = np.arange(6.0).reshape(2, 3).T
     container.write(tmp_path / "file", "test", {}, {"group": {"array": array, "absent": None}})
