@@ -19,8 +19,9 @@ from benchmarks.encoder_peer import load_transformers
 from benchmarks.measure import timed
 from benchmarks.photos import write_jpegs
 from weblearn_jax.data.items import Media
+from weblearn_jax.encoders import DEFAULT_ENCODER
 from weblearn_jax.encoders.embedder import Embedder
-from weblearn_jax.encoders.image_model import DEFAULT_ENCODER, ImageModel
+from weblearn_jax.encoders.image_model import ImageModel
 
 _PHOTOS = flags.DEFINE_string("photos", None, "A folder of JPEGs; generated ones by default.")
 _SIZE = flags.DEFINE_list("size", ["640", "480"], "Width and height of the generated JPEGs.")

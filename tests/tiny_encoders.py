@@ -7,8 +7,9 @@ import numpy as np
 import tokenizers
 from safetensors.numpy import save_file
 
-WIDTH = 16  # The image encoder's features are twice as wide.
+WIDTH = 16  # DINOv2's features are twice as wide.
 _LAYERS = 2
+_SIZES = {"hidden_size": WIDTH, "num_hidden_layers": _LAYERS, "num_attention_heads": 2}
 _WORDS = ("dog", "cat", "beach", "snow", "red", "green", "blue", "on", "the")
 
 
@@ -27,10 +28,20 @@ class _RandomTensors(dict):
         self.draw(f"{name}.weight", WIDTH, mean=1.0)
         self.draw(f"{name}.bias", WIDTH)
 
-    def save(self, folder, **config):
+    def save(self, folder, files=1, **config):
         folder.mkdir(parents=True, exist_ok=True)
-        save_file(dict(self), folder / "model.safetensors", {"format": "pt"})
-        config |= {"hidden_size": WIDTH, "num_hidden_layers": _LAYERS, "num_attention_heads": 2}
+        names = [f"model-{number}.safetensors" for number in range(files)]
+        homes = {
+            key: names[i % files] if files > 1 else "model.safetensors"
+            for i, key in enumerate(self)
+        }
+        for name in set(homes.values()):
+            save_file(
+                {k: v for k, v in self.items() if homes[k] == name}, folder / name, {"format": "pt"}
+            )
+        if files > 1:
+            index = {"metadata": {}, "weight_map": homes}
+            (folder / "model.safetensors.index.json").write_text(json.dumps(index))
         (folder / "config.json").write_text(json.dumps(config))
 
 
@@ -57,6 +68,7 @@ def write_dinov2(folder, seed=0, gated=False):
     tensors.norm("layernorm")
     tensors.save(
         folder,
+        **_SIZES,
         model_type="dinov2",
         image_size=42,
         patch_size=7,
@@ -95,6 +107,7 @@ def write_bert(folder, seed=0):
         tensors.norm(f"{layer}.output.LayerNorm")
     tensors.save(
         folder,
+        **_SIZES,
         model_type="bert",
         vocab_size=len(pieces),
         intermediate_size=2 * WIDTH,
@@ -103,4 +116,57 @@ def write_bert(folder, seed=0):
     )
     vocabulary = {piece: number for number, piece in enumerate(pieces)}
     tokenizers.BertWordPieceTokenizer(vocabulary).save(str(folder / "tokenizer.json"))
+    return folder
+
+
+def write_siglip(folder, seed=0, files=1):
+    """Writes both towers, for 28 x 28 pixels and 64 tokens of one byte, and returns the folder."""
+    pieces = ["<pad>", "<eos>", *(f"<0x{byte:02X}>" for byte in range(256))]
+    tensors = _RandomTensors(seed)
+    tensors.draw("logit_scale", 1, mean=4.7)
+    tensors.draw("logit_bias", 1, mean=-16.0)
+    tensors.dense("vision_model.embeddings.patch_embedding", WIDTH, 3, 7, 7)
+    tensors.draw("vision_model.embeddings.position_embedding.weight", 16, WIDTH)
+    tensors.draw("text_model.embeddings.token_embedding.weight", len(pieces), WIDTH, deviation=1.0)
+    tensors.draw("text_model.embeddings.position_embedding.weight", 64, WIDTH)
+    layers = [f"{x}_model.encoder.layers.{i}" for x in ("vision", "text") for i in range(_LAYERS)]
+    for layer in layers:
+        for name in ("q", "k", "v", "out"):
+            tensors.dense(f"{layer}.self_attn.{name}_proj", WIDTH, WIDTH)
+        for branch in (1, 2):
+            tensors.norm(f"{layer}.layer_norm{branch}")
+    for block in (*layers, "vision_model.head"):
+        tensors.dense(f"{block}.mlp.fc1", 2 * WIDTH, WIDTH)
+        tensors.dense(f"{block}.mlp.fc2", WIDTH, 2 * WIDTH)
+    tensors.norm("vision_model.post_layernorm")
+    tensors.draw("vision_model.head.probe", 1, 1, WIDTH, deviation=1.0)
+    tensors.draw("vision_model.head.attention.in_proj_weight", 3 * WIDTH, WIDTH, deviation=0.25)
+    tensors.draw("vision_model.head.attention.in_proj_bias", 3 * WIDTH)
+    tensors.dense("vision_model.head.attention.out_proj", WIDTH, WIDTH)
+    tensors.norm("vision_model.head.layernorm")
+    tensors.norm("text_model.final_layer_norm")
+    tensors.dense("text_model.head", WIDTH, WIDTH)
+    tower = _SIZES | {"intermediate_size": 2 * WIDTH}
+    tensors.save(
+        folder,
+        files,
+        model_type="siglip",
+        vision_config=tower | {"image_size": 28, "patch_size": 7},
+        text_config=tower | {"vocab_size": len(pieces), "bos_token_id": None, "eos_token_id": 1},
+    )
+    preprocessing = {
+        "image_processor_type": "SiglipImageProcessor",
+        "size": {"height": 28, "width": 28},
+        "resample": 2,
+        "image_mean": [0.5] * 3,
+        "image_std": [0.5] * 3,
+    }
+    (folder / "preprocessor_config.json").write_text(json.dumps(preprocessing))
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, [], byte_fallback=True))
+    tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
+        single="$A <eos>", special_tokens=[("<eos>", 1)]
+    )
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "<pad>"}))
     return folder

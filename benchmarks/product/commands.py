@@ -7,7 +7,7 @@ from pathlib import Path
 import weblearn_jax
 from benchmarks.measure import run_command, run_python, timed
 from benchmarks.product.inputs import Case, floor
-from weblearn_jax.encoders.image_model import DEFAULT_ENCODER
+from weblearn_jax.encoders import DEFAULT_ENCODER
 
 COLUMNS = ("cold", "warm", "function", "yardstick")
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import filelock
 import numpy as np
 import pytest
+from weblearn_jax.encoders.vit import ImageEncoder
 
 from tests.encoders import reference
 from tests.tiny_encoders import write_dinov2
@@ -21,7 +22,6 @@ from weblearn_jax.data.journal import Journal
 from weblearn_jax.data.sources import open_source
 from weblearn_jax.data.store import open_store
 from weblearn_jax.encoders.image_model import encoder_spec
-from weblearn_jax.encoders.vit import ImageEncoder
 from weblearn_jax.workflows.features import with_features
 
 COUNT = 9

@@ -1,10 +1,12 @@
-"""The progress bar of a pass over photos."""
+"""The progress bar of a long pass."""
 
 from collections.abc import Iterable
 
 from tqdm import tqdm
 
 
-def photo_bar(label: str, total: int | None, photos: Iterable | None = None) -> tqdm:
+def progress_bar(
+    label: str, total: int | None, items: Iterable | None = None, unit: str = "photos"
+) -> tqdm:
     """It shows only on a terminal, once the pass has taken a second, and leaves nothing behind."""
-    return tqdm(photos, label, total, leave=False, unit=" photos", disable=None, delay=1)
+    return tqdm(items, label, total, leave=False, unit=f" {unit}", disable=None, delay=1)

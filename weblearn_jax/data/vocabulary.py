@@ -13,7 +13,7 @@ import numpy as np
 
 from weblearn_jax.data.ahead import usable_cores
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.progress import photo_bar
+from weblearn_jax.data.progress import progress_bar
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.store import FeatureStore
 from weblearn_jax.data.text import item_words
@@ -65,7 +65,7 @@ class WordLists(NamedTuple):
 def read_words(source: Source) -> WordLists:
     """Words are numbered in order of first appearance."""
     total = None if source.features is None else len(source.features)
-    with photo_bar("Reading words", total) as bar:
+    with progress_bar("Reading words", total) as bar:
         numbers = _numbering()
         ids, lengths, digests = array.array("i"), array.array("q", [0]), bytearray()
         for part in _parts(source):

@@ -15,10 +15,10 @@ from weblearn_jax.data.items import Media
 from weblearn_jax.data.media import UnusableMedia
 from weblearn_jax.data.videos import video_frames
 from weblearn_jax.encoders.image_model import ImageModel
-from weblearn_jax.encoders.preprocess import Crop
+from weblearn_jax.encoders.preprocess import Square
 
 if TYPE_CHECKING:
-    from weblearn_jax.encoders.vit import ImageEncoder
+    from weblearn_jax.encoders.image_encoder import ImageEncoder
 
 _Block = tuple[list[str], np.ndarray]  # Keys, and a row of features for each.
 
@@ -36,7 +36,7 @@ class Embedder:
         yield from self._embed_photos({key: files[key] for key in files if key not in videos})
         for key, media in videos.items():
             try:
-                frames = map(self._model.preprocessing.crop, video_frames(media))
+                frames = map(self._model.preprocessing.square, video_frames(media))
                 yield [key], np.concatenate(list(self._features(frames))).mean(0, keepdims=True)
             except UnusableMedia as error:
                 self.problems[key] = str(error)
@@ -44,7 +44,7 @@ class Embedder:
     def _embed_photos(self, files: Mapping[str, Media]) -> Iterator[_Block]:
         waiting: collections.deque[str] = collections.deque()
 
-        def crops() -> Iterator[Crop]:
+        def squares() -> Iterator[Square]:
             workers = min(usable_cores(), 32)
             decoded = map_ahead(self._decode, files.values(), workers, ahead=8 * workers)
             for key, result in zip(files, decoded, strict=True):
@@ -54,18 +54,18 @@ class Embedder:
                     waiting.append(key)
                     yield result
 
-        for block in self._features(crops()):
+        for block in self._features(squares()):
             yield [waiting.popleft() for _ in block], block
 
-    def _decode(self, media: Media) -> Crop | str:
+    def _decode(self, media: Media) -> Square | str:
         preprocessing = self._model.preprocessing
         try:
-            return preprocessing.crop(load_photo(media, preprocessing.decode_side))
+            return preprocessing.square(load_photo(media, preprocessing.decode_side))
         except UnusableMedia as error:
             return str(error)
 
-    def _features(self, crops: Iterable[Crop]) -> Iterator[np.ndarray]:
-        stream = iter(crops)
+    def _features(self, squares: Iterable[Square]) -> Iterator[np.ndarray]:
+        stream = iter(squares)
         if (first := next(stream, None)) is None:
             return
         for block in self._network.features(itertools.chain([first], stream)):
@@ -78,6 +78,6 @@ class Embedder:
 
     @functools.cached_property
     def _network(self) -> "ImageEncoder":
-        from weblearn_jax.encoders.vit import ImageEncoder
+        from weblearn_jax.encoders.image_encoder import ImageEncoder
 
         return ImageEncoder(self._model)

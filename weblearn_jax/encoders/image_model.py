@@ -1,38 +1,71 @@
 """What can be known about an image encoder without importing JAX or building the network."""
 
-import hashlib
 import os
+from typing import Any
 
+import PIL.Image
+
+from weblearn_jax import encoders
 from weblearn_jax.data.features import EncoderSpec
-from weblearn_jax.encoders.preprocess import Preprocessing
-from weblearn_jax.encoders.weights import WEIGHTS, Pretrained, damaged
-
-DEFAULT_ENCODER = "facebook/dinov2-small"
+from weblearn_jax.encoders.preprocess import ATTENTION_POOLING, CentreCrop, Preprocessing, Squeeze
+from weblearn_jax.encoders.weights import Pretrained, Unavailable, reading
 
 _PREPROCESSOR = "preprocessor_config.json"
 
+# A SigLIP config.json leaves out whatever is transformers' default.
+_SIGLIP_TOWER = {
+    "hidden_size": 768,
+    "num_hidden_layers": 12,
+    "num_attention_heads": 12,
+    "layer_norm_eps": 1e-6,
+    "hidden_act": "gelu_pytorch_tanh",
+}
+
+
+def siglip_tower(model: Pretrained, tower: str) -> dict[str, Any]:
+    """The whole configuration of the "vision" or the "text" tower."""
+    return _SIGLIP_TOWER | (model.config.get(f"{tower}_config") or {})
+
+
+def _dinov2(model: Pretrained, settings: dict[str, Any]) -> tuple[int, Preprocessing]:
+    sides = settings["size"]["shortest_edge"], settings["crop_size"]["height"]
+    crop = CentreCrop(*sides, settings["image_mean"], settings["image_std"])
+    return 2 * model.config["hidden_size"], crop
+
+
+def _siglip(model: Pretrained, settings: dict[str, Any]) -> tuple[int, Preprocessing]:
+    side, resampling = settings["size"]["height"], PIL.Image.Resampling(settings["resample"]).name
+    squeeze = Squeeze(side, settings["image_mean"], settings["image_std"], resampling.lower())
+    return siglip_tower(model, "vision")["hidden_size"], squeeze
+
+
+# By model type, the number of features and the preprocessing. The network is `image_stack`, in the
+# module of the same name.
+_FAMILIES = {"siglip": _siglip, "dinov2": _dinov2}
+
 
 class ImageModel(Pretrained):
-    """The files of a DINOv2 model."""
+    """The files of a SigLIP or DINOv2 model; of the default encoder if `name` is None."""
 
     def __init__(self, name: str | os.PathLike | None = None) -> None:
-        super().__init__(name or DEFAULT_ENCODER, "dinov2")
-        self.num_features: int = 2 * self.config["hidden_size"]
-        settings = self.read_json(_PREPROCESSOR)
         try:
-            self.preprocessing = Preprocessing(
-                shortest_side=settings["size"]["shortest_edge"],
-                crop_side=settings["crop_size"]["height"],
-                mean=settings["image_mean"],
-                deviation=settings["image_std"],
-            )
-        except (KeyError, TypeError) as error:
-            raise damaged(self.file(_PREPROCESSOR), repr(error)) from error
-        with self.file(WEIGHTS).open("rb") as weights:
-            checksum = hashlib.file_digest(weights, "sha256").hexdigest()
-        self.spec = EncoderSpec(self.name, f"sha256:{checksum}", self.preprocessing._asdict())
+            super().__init__(name or encoders.DEFAULT_ENCODER, _FAMILIES)
+            settings = self.read_json(_PREPROCESSOR)
+            with reading(self.file(_PREPROCESSOR)):
+                self.num_features, self.preprocessing = _FAMILIES[self.model_type](self, settings)
+            self.spec = EncoderSpec(self.name, self.checksum, self.preprocessing._asdict())
+        except Unavailable as error:
+            if name:
+                raise
+            light = f"--encoder {encoders.LIGHT_ENCODER}"
+            raise Unavailable(f"{error} The light choice, of 90 MB, is `{light}`.") from error
 
 
 def encoder_spec(name: str | os.PathLike | None = None) -> EncoderSpec:
     """What a store embedded with this encoder would record."""
     return ImageModel(name).spec
+
+
+def has_text_tower(spec: EncoderSpec | None) -> bool:
+    """Whether the encoder puts text in the space of its features. No file is needed to tell."""
+    return spec is not None and spec.preprocessing.get("pooling") == ATTENTION_POOLING

@@ -1,4 +1,7 @@
-"""From a decoded photo to the square of pixels that the network sees."""
+"""From a decoded photo to the square of pixels that the network sees.
+
+Stores and models record these classes' fields, and a change in any makes features incomparable.
+"""
 
 from typing import NamedTuple
 
@@ -6,11 +9,14 @@ import numpy as np
 import PIL.Image
 from jaxtyping import UInt8
 
-Crop = UInt8[np.ndarray, "side side 3"]
+Square = UInt8[np.ndarray, "side side 3"]
+
+ATTENTION_POOLING = "attention from a probe"
+_DECODER_MARGIN = 2  # It hides the coarse filter with which a JPEG's decoder shrinks a photo.
 
 
-class Preprocessing(NamedTuple):
-    """Stores and models record these fields, and a change in any makes features incomparable."""
+class CentreCrop(NamedTuple):
+    """DINOv2's: resizes the shorter side, and takes the centre."""
 
     shortest_side: int
     crop_side: int
@@ -20,12 +26,16 @@ class Preprocessing(NamedTuple):
     pooling: str = "class token, mean patch token"
 
     @property
-    def decode_side(self) -> int:
-        """How far a JPEG's decoder may shrink it. The margin hides the decoder's coarse filter."""
-        return 2 * self.shortest_side
+    def side(self) -> int:
+        return self.crop_side
 
-    def crop(self, photo: PIL.Image.Image) -> Crop:
-        """Resizes the shorter side and takes the centre. Only the centre is ever resampled."""
+    @property
+    def decode_side(self) -> int:
+        """How far a JPEG's decoder may shrink it."""
+        return _DECODER_MARGIN * self.shortest_side
+
+    def square(self, photo: PIL.Image.Image) -> Square:
+        """Only the centre is ever resampled."""
         starts, ends = [], []
         for side in photo.size:
             resized = self.shortest_side * side // min(photo.size)
@@ -35,3 +45,24 @@ class Preprocessing(NamedTuple):
         box = (starts[0], starts[1], ends[0], ends[1])
         resampling = PIL.Image.Resampling[self.resampling.upper()]
         return np.asarray(photo.resize((self.crop_side, self.crop_side), resampling, box))
+
+
+class Squeeze(NamedTuple):
+    """SigLIP's: resizes the whole photo to a square, whatever its proportions."""
+
+    side: int
+    mean: list[float]
+    deviation: list[float]
+    resampling: str
+    pooling: str = ATTENTION_POOLING
+
+    @property
+    def decode_side(self) -> int:
+        return _DECODER_MARGIN * self.side
+
+    def square(self, photo: PIL.Image.Image) -> Square:
+        resampling = PIL.Image.Resampling[self.resampling.upper()]
+        return np.asarray(photo.resize((self.side, self.side), resampling))
+
+
+Preprocessing = CentreCrop | Squeeze

@@ -1,8 +1,10 @@
-"""The transformer layer that the image and the text encoder share."""
+"""The transformer layer that every encoder shares."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import flax.linen as nn
@@ -11,62 +13,128 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from weblearn_jax.core.errors import InputError
+
 Params = dict[str, Any]
 Tokens = Float[Array, "batch length width"]
 Mask = Bool[Array, "batch length length"]
 
+_BFLOAT16_INSTRUCTIONS = {"avx512_bf16", "amx_bf16"}
+
+
+def _exact_gelu(x: Array) -> Array:
+    """JAX's goes through erfc, which costs more than erf."""
+    return 0.5 * x * (1 + jax.lax.erf(x / math.sqrt(2)))
+
+
+def _swiglu(x: Array) -> Array:
+    gate, value = jnp.split(x, 2, axis=-1)
+    return nn.silu(gate) * value
+
+
+# By their names in a model's config.json.
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "gelu": _exact_gelu,
+    "gelu_pytorch_tanh": functools.partial(nn.gelu, approximate=True),
+    "swiglu": _swiglu,
+}
+
+
+def fastest_dtype() -> Any:
+    """For the inputs of products: bfloat16, unless this is a CPU with no instructions for it."""
+    if jax.default_backend() != "cpu":
+        return jnp.bfloat16
+    with contextlib.suppress(OSError):
+        if _BFLOAT16_INSTRUCTIONS.intersection(Path("/proc/cpuinfo").read_text().split()):
+            return jnp.bfloat16
+    return jnp.float32
+
+
+def with_kernels_in(dtype: Any, params: Params) -> Params:
+    """The weights, with those of the products in `dtype`. The products then take that too."""
+    return jax.tree.map_with_path(
+        lambda path, array: array.astype(dtype, copy=False) if path[-1].key == "kernel" else array,
+        params,
+    )
+
+
+class Dense(nn.Module):
+    """An affine map, with inputs in its kernel's precision and sums in float32.
+
+    XLA uses a CPU's bfloat16 instructions only for a product whose result is float32.
+    """
+
+    @nn.compact
+    def __call__(self, inputs: Float[Array, "*rows inputs"]) -> Float[Array, "*rows outputs"]:
+        # The kernel keeps PyTorch's layout, outputs first, which a CPU reads faster.
+        kernel, bias = (self.get_variable("params", name) for name in ("kernel", "bias"))
+        rows = inputs.reshape(-1, inputs.shape[-1]).astype(kernel.dtype)
+        outputs = jnp.einsum("ni,oi->no", rows, kernel, preferred_element_type=jnp.float32) + bias
+        return outputs.reshape(*inputs.shape[:-1], len(bias))
+
 
 class Layer(nn.Module):
-    """Self-attention and an MLP, each on a residual branch."""
+    """Self-attention and an MLP, each on a residual branch. Sizes follow from the weights."""
 
     heads: int
-    hidden: int
     epsilon: float
-    norm_first: bool  # DINOv2 normalises each branch's input; BERT normalises each sum.
-    gated: bool = False  # SwiGLU in place of GELU.
-    dtype: Any = jnp.float32  # Of the products. Norms, softmax and the sums stay in float32.
+    activation: str
+    norm_first: bool = True  # Normalises each branch's input; BERT normalises each sum instead.
+    last_only: bool = False  # Computes only the last token's output.
+
+    def __post_init__(self) -> None:
+        if self.activation not in _ACTIVATIONS:
+            raise InputError(
+                f"This encoder has {self.activation!r} activations, and only "
+                f"{', '.join(map(repr, _ACTIVATIONS))} are supported. Name another one."
+            )
+        super().__post_init__()
 
     @nn.compact
     def __call__(self, tokens: Tokens, mask: Mask | None = None) -> Tokens:
-        attention_norm, mlp_norm = (
-            nn.LayerNorm(self.epsilon, use_fast_variance=False, name=name)
-            for name in ("attention_norm", "mlp_norm")
-        )
+        attention_norm, mlp_norm = (norm(self.epsilon, x) for x in ("attention_norm", "mlp_norm"))
+        kept = tokens[:, -1:] if self.last_only else tokens
         if self.norm_first:
-            tokens = tokens + self._attention(attention_norm(tokens), mask)
-            return tokens + self._mlp(mlp_norm(tokens))
-        tokens = attention_norm(tokens + self._attention(tokens, mask))
-        return mlp_norm(tokens + self._mlp(tokens))
+            tokens = kept + self._attention(attention_norm(tokens), mask)
+            return tokens + mlp(mlp_norm(tokens), self.activation)
+        tokens = attention_norm(kept + self._attention(tokens, mask))
+        return mlp_norm(tokens + mlp(tokens, self.activation))
 
     def _attention(self, tokens: Tokens, mask: Mask | None) -> Tokens:
-        # Written out with heads before length: on a CPU that is faster than JAX's own attention.
-        batch, length, width = tokens.shape
-        projected = self._dense("qkv", 3 * width, tokens).reshape(batch, length, 3, self.heads, -1)
-        query, key, value = projected.transpose(2, 0, 3, 1, 4)
-        query = query / math.sqrt(width // self.heads)
-        logits = jnp.einsum("bhqd,bhkd->bhqk", query, key, preferred_element_type=jnp.float32)
-        if mask is not None:
-            logits = jnp.where(mask[:, None], logits, -jnp.inf)
-        weights = jnp.exp(logits - logits.max(axis=-1, keepdims=True))
-        # The softmax's division comes after the product, where there are fewer numbers to divide.
-        mixed = weights.astype(self.dtype) @ value / weights.sum(axis=-1, keepdims=True)
-        return self._dense("out", width, mixed.transpose(0, 2, 1, 3).reshape(tokens.shape))
+        query, key, value = jnp.split(Dense(name="qkv")(tokens), 3, axis=-1)
+        query = query[:, -1:] if self.last_only else query
+        dtype = self.get_variable("params", "qkv")["kernel"].dtype
+        return Dense(name="out")(attend(query, key, value, self.heads, dtype, mask))
 
-    def _mlp(self, tokens: Tokens) -> Tokens:
-        hidden = self._dense("up", self.hidden, tokens)
-        if self.gated:
-            gate, hidden = jnp.split(hidden, 2, axis=-1)
-            hidden = nn.silu(gate) * hidden
-        else:
-            # The exact GELU. JAX's goes through erfc, which costs more than erf.
-            hidden = 0.5 * hidden * (1 + jax.lax.erf(hidden / math.sqrt(2)))
-        return self._dense("down", tokens.shape[-1], hidden)
 
-    def _dense(self, name: str, width: int, tokens: Tokens) -> Tokens:
-        rows = tokens.reshape(-1, tokens.shape[-1])
-        # The kernel keeps PyTorch's layout, outputs first, which a CPU reads faster.
-        dense = nn.Einsum((width, rows.shape[1]), "ni,oi->no", dtype=self.dtype, name=name)
-        return dense(rows).reshape(*tokens.shape[:-1], width)
+def norm(epsilon: float, name: str | None = None) -> nn.LayerNorm:
+    return nn.LayerNorm(epsilon, use_fast_variance=False, name=name)
+
+
+def mlp(tokens: Tokens, activation: str) -> Tokens:
+    """For a compact module with the weights `up` and `down`."""
+    return Dense(name="down")(_ACTIVATIONS[activation](Dense(name="up")(tokens)))
+
+
+def attend(
+    query: Tokens, key: Tokens, value: Tokens, heads: int, dtype: Any, mask: Mask | None = None
+) -> Tokens:
+    """Multi-head attention, with heads before length: on a CPU that is faster than JAX's own."""
+    if jax.default_backend() == "cpu":  # There these products are too small to repay rounding.
+        dtype = jnp.float32
+
+    def by_head(tokens: Tokens) -> Array:
+        return tokens.astype(dtype).reshape(*tokens.shape[:2], heads, -1).swapaxes(1, 2)
+
+    product = functools.partial(jnp.einsum, preferred_element_type=jnp.float32)
+    scaled = query / math.sqrt(query.shape[-1] // heads)
+    logits = product("bhqd,bhkd->bhqk", by_head(scaled), by_head(key))
+    if mask is not None:
+        logits = jnp.where(mask[:, None], logits, -jnp.inf)
+    weights = jnp.exp(logits - logits.max(axis=-1, keepdims=True))
+    # The softmax's division comes after the product, where there are fewer numbers to divide.
+    mixed = product("bhqk,bhkd->bhqd", weights.astype(dtype), by_head(value))
+    return (mixed / weights.sum(axis=-1, keepdims=True)).swapaxes(1, 2).reshape(query.shape)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -75,14 +143,15 @@ def apply(module: nn.Module, params: Params, *inputs: Any) -> Array:
     return jnp.asarray(module.apply({"params": params}, *inputs))
 
 
-def apply_layers(
-    layer: Layer, params: Sequence[Params], tokens: Tokens, mask: Mask | None = None
-) -> Tokens:
-    """Runs a stack. One layer is compiled, and unlike in a scan no weights are copied."""
+Stack = Sequence[tuple[nn.Module, Params]]
+
+
+def apply_stack(stack: Stack, inputs: Any, *shared: Any) -> Array:
+    """Runs modules in turn. Equal ones compile once, and unlike in a scan no weights are copied."""
     _keep_freed_memory()
-    for layer_params in params:
-        tokens = apply(layer, layer_params, tokens, mask)
-    return tokens
+    for module, params in stack:
+        inputs = apply(module, params, inputs, *shared)
+    return inputs
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.images import load_photo
 from weblearn_jax.data.items import Item, Media
 from weblearn_jax.data.media import UnusableMedia
-from weblearn_jax.data.progress import photo_bar
+from weblearn_jax.data.progress import progress_bar
 
 BUDGET = 10_000_000  # Characters, for all of a page's thumbnails.
 _LARGEST_SIDE, _SMALLEST_SIDE = 224, 24
@@ -24,7 +24,7 @@ def thumbnails(photos: Sequence[Item], budget: int = BUDGET) -> dict[Item, str]:
     files = {photo: photo.media for photo in photos if photo.media}
     allowance = budget // max(len(files), 1)
     urls = map_ahead(lambda media: _thumbnail(media, allowance), files.values(), usable_cores())
-    progress = photo_bar("Thumbnails", len(files), urls)
+    progress = progress_bar("Thumbnails", len(files), urls)
     made = {photo: url for url, photo in zip(progress, files, strict=True) if url}
     if unread := [photo.id for photo in files if photo not in made]:
         _log.warning("Shown as text, being unreadable: %d, such as %r.", len(unread), unread[0])

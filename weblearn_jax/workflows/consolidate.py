@@ -9,7 +9,7 @@ from weblearn_jax.core import devices
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.features import EncoderSpec
 from weblearn_jax.encoders import DEFAULT_TEXT_ENCODER
-from weblearn_jax.encoders.weights import WEIGHTS, Pretrained
+from weblearn_jax.encoders.weights import Pretrained
 from weblearn_jax.ocl import Sums
 from weblearn_jax.ocl.consolidation import default_rank
 from weblearn_jax.ocl.ridge import choose_ridge
@@ -29,8 +29,8 @@ def open_text_encoder(settings: Settings) -> Pretrained | None:
     if (settings.text_encoder or "").lower() == NO_TEXT_ENCODER:
         return None
     try:
-        model = Pretrained(settings.text_encoder or DEFAULT_TEXT_ENCODER, "bert")
-        model.file(WEIGHTS)
+        model = Pretrained(settings.text_encoder or DEFAULT_TEXT_ENCODER, ["bert"])
+        model.tensors()
     except InputError as error:
         if settings.text_encoder:
             raise

@@ -9,10 +9,8 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.cache import cache_folder
 from weblearn_jax.data.journal import Journal, digest
 from weblearn_jax.data.source import Source
-from weblearn_jax.encoders.image_model import DEFAULT_ENCODER, ImageModel, encoder_spec
+from weblearn_jax.encoders.image_model import ImageModel, encoder_spec
 from weblearn_jax.workflows.embedding import Embedded, by_reason, encoder_key, stamp_items
-
-__all__ = ["DEFAULT_ENCODER", "encoder_spec", "with_features"]
 
 _log = logging.getLogger(__name__)
 

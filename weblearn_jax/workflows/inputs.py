@@ -11,7 +11,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.features import EncoderSpec, Features
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.progress import photo_bar
+from weblearn_jax.data.progress import progress_bar
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.sources import open_source
 from weblearn_jax.encoders.image_model import ImageModel
@@ -131,7 +131,7 @@ def read_blocks(
             features = np.pad(features, ((0, size - len(rows)), (0, 0)))
         return len(rows), prepare(Block(rows, features))
 
-    with photo_bar(label, len(order)) as progress:
+    with progress_bar(label, len(order)) as progress:
         for rows, result in map_ahead(read, range(0, len(order), size), readers):
             yield result
             progress.update(rows)

@@ -10,7 +10,7 @@ from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.images import problem_with
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.media import NO_FILE
-from weblearn_jax.data.progress import photo_bar
+from weblearn_jax.data.progress import progress_bar
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.sources import ReadOptions, open_source
 from weblearn_jax.data.text import item_words
@@ -55,7 +55,7 @@ def inspect(
     words: collections.Counter[str] = collections.Counter()
     unusable = []
     checked = _with_problems(opened, decode)
-    for item, problem in photo_bar("Inspecting", None, checked):
+    for item, problem in progress_bar("Inspecting", None, checked):
         found = item_words(item)
         words.update(iter(dict.fromkeys(found)))
         items += 1

@@ -69,7 +69,7 @@ def through_related(tagger: Tagger, words: Sequence[str]) -> Classifier:
     own = np.array([position.get(word, -1) for word in words])
     vectors = lexicon.vectors[own]
     if unseen := [word for word in words if word not in position]:
-        vectors[own < 0] = encode(Pretrained(lexicon.text_encoder, "bert"), unseen)
+        vectors[own < 0] = encode(Pretrained(lexicon.text_encoder, ["bert"]), unseen)
 
     counts = np.concatenate([tagger.counts, lexicon.rare_counts])
     rare_rates = (lexicon.rare_counts / tagger.photos).astype(np.float32)

@@ -16,7 +16,7 @@ from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import LinearModel, Predictor
 from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.features import Features
-from weblearn_jax.data.progress import photo_bar
+from weblearn_jax.data.progress import progress_bar
 from weblearn_jax.tagging import Classifier
 
 _MOST_WORDS = 8
@@ -54,7 +54,7 @@ def score_blocks(predictor: Predictor, table: Features) -> Iterator[tuple[np.nda
         return np.arange(first, start + size), np.asarray(scores)[first - start :]
 
     threads = min(usable_cores(), _MOST_THREADS)
-    with photo_bar("Scoring", len(table)) as progress:
+    with progress_bar("Scoring", len(table)) as progress:
         for rows, scores in map_ahead(score, range(0, len(table), size), threads):
             yield rows, scores
             progress.update(len(rows))

@@ -38,6 +38,6 @@ def word_vectors(text_encoder: Pretrained, words: Sequence[str]) -> np.ndarray:
 
 
 def encode(text_encoder: Pretrained, words: Sequence[str]) -> np.ndarray:
-    from weblearn_jax.encoders.text import TextEncoder  # Flax is slow to import.
+    from weblearn_jax.encoders.bert import TextEncoder  # Flax is slow to import.
 
     return TextEncoder(text_encoder).encode(words).astype(np.float16)

@@ -8,7 +8,7 @@ from pathlib import Path
 from weblearn_jax.data.catalogue import Catalogue
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.names import as_id, split_of_folder
-from weblearn_jax.data.progress import photo_bar
+from weblearn_jax.data.progress import progress_bar
 from weblearn_jax.data.request import Request
 from weblearn_jax.data.samples import TextFile, with_text
 from weblearn_jax.data.source import Source
@@ -35,7 +35,7 @@ def _rows(request: Request) -> Iterator[Item | Skip]:
     yield from (Skip(as_id(path), "caption with no photo") for path in request.sidecars.orphans)
     yield from folder.skipped
 
-    for path in photo_bar("Reading", None, photo_folder.photos):
+    for path in progress_bar("Reading", None, photo_folder.photos):
         photo = Item(as_id(path), split=split_of_folder(path), media=photo_folder.media(path))
         yield from with_text(photo, texts.pop(path, {}), request.options)
 

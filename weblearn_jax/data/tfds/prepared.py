@@ -22,7 +22,7 @@ from weblearn_jax.data.items import Item, Media
 from weblearn_jax.data.journal import digest
 from weblearn_jax.data.names import split_name
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.progress import photo_bar
+from weblearn_jax.data.progress import progress_bar
 from weblearn_jax.data.source import Source
 
 _NAME = re.compile(r"(image[/_])?(file_?name|id)")
@@ -118,7 +118,7 @@ def _items(builder: Any, split: str, fields: _Fields) -> Iterator[Item]:
 
 def _unpack(builder: Any, split: str, fields: _Fields, photos: Path, index: Path) -> None:
     total, ids = builder.info.splits[split].num_examples, set()
-    records = photo_bar("Unpacking", total, _records(builder, split))
+    records = progress_bar("Unpacking", total, _records(builder, split))
     with photos.open("wb") as packed, index.open("w") as lines:
         for row, record in enumerate(records):
             photo_id = f"{split}/{''.join(_texts(record, fields.name)) or row}"

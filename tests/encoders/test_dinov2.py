@@ -11,10 +11,11 @@ from tests.encoders import reference
 from tests.tiny_encoders import write_dinov2
 from tests.tiny_media import random_pixels, write_video
 from weblearn_jax.data.items import Media
+from weblearn_jax.encoders import LIGHT_ENCODER
 from weblearn_jax.encoders.embedder import Embedder
-from weblearn_jax.encoders.image_model import DEFAULT_ENCODER, ImageModel, encoder_spec
-from weblearn_jax.encoders.preprocess import Preprocessing
-from weblearn_jax.encoders.vit import ImageEncoder
+from weblearn_jax.encoders.image_encoder import ImageEncoder
+from weblearn_jax.encoders.image_model import ImageModel, encoder_spec
+from weblearn_jax.encoders.preprocess import CentreCrop
 
 CROPS = [random_pixels(seed, 28, 28) for seed in range(5)]
 
@@ -58,12 +59,12 @@ def test_swiglu_matches_transformers(tmp_path):
     np.testing.assert_allclose(encode(tmp_path, dtype=jnp.float32), expected, atol=1e-4)
 
 
-def test_the_default_model_matches_transformers_on_jpegs(real_data, tmp_path):
+def test_the_light_model_matches_transformers_on_jpegs(real_data, tmp_path):
     small = min((real_data / "photos-sample" / "images").iterdir())
     large = tmp_path / "large.jpg"  # Large enough to be decoded at a reduced size.
     PIL.Image.open(small).resize((2051, 1371)).save(large, quality=90)
-    expected = with_transformers(DEFAULT_ENCODER, [PIL.Image.open(small), PIL.Image.open(large)])
-    assert least_cosine(embed(None, [small, large]), expected) > 0.999
+    expected = with_transformers(LIGHT_ENCODER, [PIL.Image.open(small), PIL.Image.open(large)])
+    assert least_cosine(embed(LIGHT_ENCODER, [small, large]), expected) > 0.999
 
 
 @given(st.integers(8, 200), st.integers(8, 200))
@@ -72,7 +73,7 @@ def test_cropping_equals_resizing_the_whole_photo_first(height, width):
     size = [int(32 * side / min(photo.size)) for side in photo.size]
     left, top = ((side - 28) // 2 for side in size)
     expected = np.asarray(photo.resize(size), int)[top : top + 28, left : left + 28]
-    assert np.abs(Preprocessing(32, 28, [], []).crop(photo) - expected).max() <= 2
+    assert np.abs(CentreCrop(32, 28, [], []).square(photo) - expected).max() <= 2
 
 
 def test_a_video_is_the_mean_of_every_fifth_frame(folder, tmp_path):

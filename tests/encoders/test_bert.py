@@ -1,4 +1,5 @@
 import huggingface_hub.constants
+import jax.numpy as jnp
 import numpy as np
 import pytest
 import tokenizers
@@ -8,9 +9,15 @@ from hypothesis import strategies as st
 from tests.encoders import reference
 from tests.tiny_encoders import WIDTH, write_bert, write_dinov2
 from weblearn_jax import InputError
-from weblearn_jax.encoders.text import DEFAULT_TEXT_ENCODER, load_text_encoder
+from weblearn_jax.encoders import DEFAULT_TEXT_ENCODER
+from weblearn_jax.encoders.bert import TextEncoder
+from weblearn_jax.encoders.weights import Pretrained
 
 TEXTS = ["dog", "A dog on the beach", "", "犬", "zebra " * 10, "snow " * 200, "cat"]
+
+
+def load_text_encoder(name=DEFAULT_TEXT_ENCODER, dtype=np.float32):
+    return TextEncoder(Pretrained(name, ["bert"]), dtype)
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +41,11 @@ def expected(folder):
 def test_packed_texts_match_each_alone_in_float64(encoder, expected, chosen, repeats):
     vectors = encoder.encode([TEXTS[index] for index in chosen * repeats])
     np.testing.assert_allclose(vectors, expected[chosen * repeats], atol=1e-5)
+
+
+def test_bfloat16_changes_little(folder, expected):
+    vectors = load_text_encoder(folder, jnp.bfloat16).encode(TEXTS)
+    assert (vectors * expected).sum(1).min() > 0.999
 
 
 def test_undecodable_text_is_still_encoded(encoder):

@@ -1,18 +1,24 @@
 """Sentence embeddings from a BERT model: the mean of its last layer, at unit length."""
 
-import os
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import flax.linen as nn
 import jax
 import numpy as np
-import tokenizers
 from jaxtyping import Float
 
 from weblearn_jax.data.ahead import map_ahead
-from weblearn_jax.encoders import DEFAULT_TEXT_ENCODER
-from weblearn_jax.encoders.transformer import Layer, Params, apply, apply_layers
-from weblearn_jax.encoders.weights import Pretrained, Tensors, damaged
+from weblearn_jax.encoders.tokens import load_tokenizer, token_ids
+from weblearn_jax.encoders.transformer import (
+    Layer,
+    Params,
+    apply,
+    apply_stack,
+    fastest_dtype,
+    with_kernels_in,
+)
+from weblearn_jax.encoders.weights import Pretrained, Tensors
 
 MAX_TOKENS = 128  # Longer texts are cut.
 _SHORT_ROW = 32
@@ -21,22 +27,17 @@ _BATCH_TOKENS = 1024
 _Row = list[list[int]]  # The token ids of several texts that share one row of a batch.
 
 
-def load_text_encoder(name: str | os.PathLike = DEFAULT_TEXT_ENCODER) -> "TextEncoder":
-    """Loads a BERT sentence encoder by its Hugging Face name or from a folder."""
-    return TextEncoder(Pretrained(name, "bert"))
-
-
 class TextEncoder:
     """Most texts are single words, so many are packed in a row and masked from one another.
 
     That leaves little padding to compute, and three shapes to compile.
     """
 
-    def __init__(self, model: Pretrained) -> None:
+    def __init__(self, model: Pretrained, dtype: Any = None) -> None:
         config, tensors = model.config, model.tensors()
-        self.name = model.name
         self.width: int = config["hidden_size"]
-        self._tokenizer = _load_tokenizer(model)
+        self._tokenizer = load_tokenizer(model)
+        self._tokenizer.enable_truncation(min(MAX_TOKENS, config["max_position_embeddings"]))
         # The tables stay on the host: a multilingual one is far larger than the layers.
         self._words = tensors["embeddings.word_embeddings.weight"]
         self._positions = (
@@ -46,18 +47,16 @@ class TextEncoder:
         epsilon = config["layer_norm_eps"]
         self._norm = nn.LayerNorm(epsilon)
         self._norm_params = jax.device_put(tensors.norm("embeddings.LayerNorm"))
-        self._layer = Layer(
-            config["num_attention_heads"], config["intermediate_size"], epsilon, norm_first=False
-        )
-        self._layer_params = jax.device_put(
-            [_layer_params(tensors, index) for index in range(config["num_hidden_layers"])]
-        )
+        activation, dtype = config.get("hidden_act", "gelu"), dtype or fastest_dtype()
+        layer = Layer(config["num_attention_heads"], epsilon, activation, norm_first=False)
+        self._stack = [
+            (layer, jax.device_put(with_kernels_in(dtype, _layer_params(tensors, index))))
+            for index in range(config["num_hidden_layers"])
+        ]
 
     def encode(self, texts: Sequence[str]) -> Float[np.ndarray, "texts width"]:
         """One float32 row of unit length for each text."""
-        # The tokenizer refuses lone surrogates, which a command line in another encoding gives.
-        texts = [text.encode(errors="replace").decode() for text in texts]
-        ids = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]
+        ids = token_ids(self._tokenizer, texts)
         order = sorted(range(len(ids)), key=lambda index: len(ids[index]))
         vectors = np.empty((len(ids), self.width), np.float32)
         if order:
@@ -82,7 +81,7 @@ class TextEncoder:
             self._norm, self._norm_params, self._words[words] + self._positions[positions]
         )
         mask = jax.device_put(owners[:, :, None] == owners[:, None, :])
-        tokens = apply_layers(self._layer, self._layer_params, tokens, mask)
+        tokens = apply_stack(self._stack, tokens, mask)
         real = owners >= 0
         return np.add.reduceat(np.asarray(tokens)[real], np.flatnonzero(positions[real] == 0))
 
@@ -104,17 +103,6 @@ def _batches(texts: list[list[int]]) -> Iterator[tuple[list[_Row], tuple[int, in
         height = _BATCH_TOKENS // length
         for start in range(0, len(rows), height):
             yield rows[start : start + height], (height, length)
-
-
-def _load_tokenizer(model: Pretrained) -> tokenizers.Tokenizer:
-    path = model.file("tokenizer.json")
-    try:
-        tokenizer = tokenizers.Tokenizer.from_file(str(path))
-    except Exception as error:  # The library raises nothing narrower.
-        raise damaged(path, error) from error
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(min(MAX_TOKENS, model.config["max_position_embeddings"]))
-    return tokenizer
 
 
 def _layer_params(tensors: Tensors, index: int) -> Params:
