@@ -17,10 +17,10 @@ from sklearn.preprocessing import normalize
 
 import weblearn_jax
 from weblearn_jax import metrics
-from weblearn_jax.data.catalogue import Catalogue
+from weblearn_jax.data.discovery.catalogue import Catalogue
 from weblearn_jax.data.features import Features
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.text import item_words
+from weblearn_jax.data.words.text import item_words
 
 SETS = ("flickr8k-1", "flickr8k", "corel5k", "web-captions", "bibtex", "delicious")
 DATA = flags.DEFINE_string("data", os.environ.get("WEBLEARN_DATA"), "The folder of the data sets.")

@@ -14,7 +14,7 @@ from absl import app, flags
 import weblearn_jax
 from benchmarks.measure import run_command, timed
 from weblearn_jax.data import synthetic
-from weblearn_jax.data.vocabulary import read_words
+from weblearn_jax.data.words.vocabulary import read_words
 from weblearn_jax.storage.checkpoint import Checkpoint
 from weblearn_jax.workflows.absorb import absorb
 from weblearn_jax.workflows.training_set import TrainingSet

@@ -49,7 +49,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 import weblearn_jax
-from weblearn_jax.data.images import load_photo
+from weblearn_jax.data.media.images import load_photo
 from weblearn_jax.reporting import plots
 
 source, folder = SOURCE or weblearn_jax.SAMPLE, Path(FOLDER)

@@ -4,7 +4,7 @@ import io
 import json
 import tarfile
 
-from weblearn_jax.data.sources import open_source
+from weblearn_jax.data.discovery.layouts import open_source
 
 
 def write(root, files):

@@ -12,7 +12,7 @@ from weblearn_jax.core.errors import InputError
 SAMPLE = Path(__file__).parent / "sample"  # Public-domain pictures with their keywords.
 
 _MODULES = {"metrics": "core.metrics", "mil": "mil", "ocl": "ocl", "sweep": "core.sweep"}
-_FUNCTIONS = {"load": "storage.tagger", "open_source": "data.sources"}
+_FUNCTIONS = {"load": "storage.tagger", "open_source": "data.discovery.layouts"}
 
 # Each command is the function of the same name in the workflow module of the same name.
 COMMANDS = (

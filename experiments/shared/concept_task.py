@@ -10,7 +10,7 @@ from experiments.shared import data, harness, tables
 from weblearn_jax import InputError, metrics, mil, sweep
 from weblearn_jax.baselines import adaptation
 from weblearn_jax.core import kernels
-from weblearn_jax.data.text import item_words, normalise
+from weblearn_jax.data.words.text import item_words, normalise
 from weblearn_jax.mil import recipes
 from weblearn_jax.workflows import methods
 from weblearn_jax.workflows.relevance import find_concepts

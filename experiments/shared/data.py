@@ -13,7 +13,7 @@ from weblearn_jax import SAMPLE, InputError, open_source
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.text import caption_words, item_words
+from weblearn_jax.data.words.text import caption_words, item_words
 from weblearn_jax.workflows.features import with_features
 from weblearn_jax.workflows.inputs import require_finite, require_one_encoder, table_of
 

@@ -18,7 +18,7 @@ from weblearn_jax import InputError
 from weblearn_jax.cli.output import printable
 from weblearn_jax.data.atomic import replacing
 from weblearn_jax.data.cache import keep_compiled_code
-from weblearn_jax.data.journal import digest
+from weblearn_jax.data.store.journal import digest
 
 WORKDIR = flags.DEFINE_string("workdir", None, "Where to write; runs/NAME by default.")
 METHODS = flags.DEFINE_list("methods", None, "Names from the registry; the script's by default.")

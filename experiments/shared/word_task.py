@@ -13,7 +13,7 @@ from weblearn_jax.baselines import words
 from weblearn_jax.baselines.words import from_sums, ridge
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.text import caption_words, item_words
+from weblearn_jax.data.words.text import caption_words, item_words
 from weblearn_jax.workflows import methods
 
 RANK = flags.DEFINE_integer("rank", None, "r; each method's own by default.", lower_bound=1)

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tiny_media import write_video
-from weblearn_jax.data import images
-from weblearn_jax.data import media as media_module
-from weblearn_jax.data.images import load_photo, problem_with
 from weblearn_jax.data.items import Media
-from weblearn_jax.data.videos import video_frames
+from weblearn_jax.data.media import files as media_module
+from weblearn_jax.data.media import images
+from weblearn_jax.data.media.images import load_photo, problem_with
+from weblearn_jax.data.media.videos import video_frames
 
 COLOURS = np.array([[[200, 30, 30], [30, 200, 30]], [[30, 30, 200], [120, 120, 120]]], np.uint8)
 PIXELS = COLOURS.repeat(16, axis=0).repeat(24, axis=1)

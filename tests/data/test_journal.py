@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from weblearn_jax.data.items import Media
-from weblearn_jax.data.journal import Journal, stamp
+from weblearn_jax.data.store.journal import Journal, stamp
 
 
 @given(st.integers(0, 12), st.integers(0, 6))

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tests.caption_files import as_bytes, pairs, photos, reasons, tar, texts, write
 from weblearn_jax import InputError
-from weblearn_jax.data.sources import open_source
-from weblearn_jax.data.text import item_words
+from weblearn_jax.data.discovery.layouts import open_source
+from weblearn_jax.data.words.text import item_words
 
 
 def clip_part(number, names, vectors):

@@ -1,7 +1,7 @@
 import pytest
 
 from weblearn_jax import InputError
-from weblearn_jax.data.query import parse_query
+from weblearn_jax.data.words.query import parse_query
 
 VOCABULARY = {"dog", "beach", "new york", "no parking", "c++", "the", "close-up"}
 

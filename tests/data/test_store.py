@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from weblearn_jax import InputError
-from weblearn_jax.data import item_lines, store_writer
 from weblearn_jax.data.features import EncoderSpec, Features
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.store import is_store, open_store
+from weblearn_jax.data.store import item_lines, writing
+from weblearn_jax.data.store.reading import is_store, open_store
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "store_format_1"
 ENCODER = EncoderSpec("tiny", "sha256:0", {"crop_side": 28})
@@ -40,7 +40,7 @@ def plain_store(folder, text, features=None):
 
 def write(folder, items):
     features = Features([table(len(items))])
-    store_writer.write_store(folder, items, features, ["0"] * len(items), ENCODER)
+    writing.write_store(folder, items, features, ["0"] * len(items), ENCODER)
 
 
 @pytest.fixture(params=[0, 10**9], ids=["arrow", "python"])
@@ -122,7 +122,7 @@ items = st.builds(Item, st.text(), texts, texts, st.sampled_from([None, "a", "b"
 def test_what_is_written_is_read_back(tmp_path_factory, items, shard_rows):
     folder = tmp_path_factory.mktemp("store")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(store_writer, "SHARD_ROWS", shard_rows)
+        patch.setattr(writing, "SHARD_ROWS", shard_rows)
         write(folder, items)
     for split in {None} | {item.split for item in items}:
         rows = [row for row, item in enumerate(items) if split in (None, item.split)]
@@ -133,7 +133,7 @@ def test_what_is_written_is_read_back(tmp_path_factory, items, shard_rows):
 
 
 def test_replacing_a_store_removes_its_shards_and_nothing_else(tmp_path, monkeypatch):
-    monkeypatch.setattr(store_writer, "SHARD_ROWS", 2)
+    monkeypatch.setattr(writing, "SHARD_ROWS", 2)
     write(tmp_path, ITEMS)
     (tmp_path / "features-mine.npy").touch()
     write(tmp_path, ITEMS[:2])

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from icu4py.breakers import WordBreaker
 
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.stop_words import STOP_WORDS
-from weblearn_jax.data.text import caption_words, item_words, normalise
+from weblearn_jax.data.words.stop_words import STOP_WORDS
+from weblearn_jax.data.words.text import caption_words, item_words, normalise
 
 
 @pytest.mark.parametrize(

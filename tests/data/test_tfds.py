@@ -15,7 +15,7 @@ import pytest
 from tests.tiny_encoders import write_dinov2
 from tests.tiny_media import random_pixels
 from weblearn_jax import InputError, open_source
-from weblearn_jax.data.media import open_media
+from weblearn_jax.data.media.files import open_media
 
 pytest.importorskip("array_record")
 

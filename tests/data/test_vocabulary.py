@@ -3,7 +3,8 @@ import pytest
 
 from tests import stores
 from weblearn_jax import InputError, open_source
-from weblearn_jax.data import store, vocabulary
+from weblearn_jax.data.store import reading
+from weblearn_jax.data.words import vocabulary
 
 ITEMS, FEATURES = stores.draw(50)
 for row, item in enumerate(ITEMS):
@@ -15,7 +16,7 @@ for row, item in enumerate(ITEMS):
 def in_parts(request, monkeypatch):
     monkeypatch.setattr(vocabulary, "_SHARED_PHOTOS", request.param)
     monkeypatch.setattr(vocabulary, "_PART_PHOTOS", 7)
-    monkeypatch.setattr(store, "_EXCERPT_ROWS", 7)
+    monkeypatch.setattr(reading, "_EXCERPT_ROWS", 7)
 
 
 def test_parts_join_to_each_photos_own_words(tmp_path, in_parts):

@@ -11,8 +11,8 @@ from tests import jaxprs
 from tests.ocl import reference
 from weblearn_jax import InputError, ocl, sweep
 from weblearn_jax.data import synthetic
-from weblearn_jax.data.store import open_store
-from weblearn_jax.data.vocabulary import read_words
+from weblearn_jax.data.store.reading import open_store
+from weblearn_jax.data.words.vocabulary import read_words
 
 D, M, R, B = 24, 53, 10, 16
 FEATURES, WORDS = synthetic.arrays(20 * B, D, M)

@@ -18,9 +18,9 @@ from tests.encoders import reference
 from tests.tiny_encoders import write_dinov2
 from tests.tiny_media import random_pixels, write_photo, write_photo_folder
 from weblearn_jax import InputError, embed
-from weblearn_jax.data.journal import Journal
-from weblearn_jax.data.sources import open_source
-from weblearn_jax.data.store import open_store
+from weblearn_jax.data.discovery.layouts import open_source
+from weblearn_jax.data.store.journal import Journal
+from weblearn_jax.data.store.reading import open_store
 from weblearn_jax.encoders.image_model import encoder_spec
 from weblearn_jax.workflows.features import with_features
 

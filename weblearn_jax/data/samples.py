@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from weblearn_jax.data.discovery.names import split_name
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.limits import LONG_CAPTION, MAX_CAPTION_BYTES, MAX_LINE_LENGTH, is_too_long
-from weblearn_jax.data.names import split_name
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns, text_of, texts_in
 from weblearn_jax.data.tables.json_files import parse_json
-from weblearn_jax.data.text_files import decode
+from weblearn_jax.data.tables.text_files import decode
 
 
 class TextFile(NamedTuple):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.discovery.names import split_name
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.names import split_name
 from weblearn_jax.data.source import Source
 
 

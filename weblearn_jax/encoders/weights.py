@@ -18,7 +18,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.atomic import replacing
 from weblearn_jax.data.cache import cache_folder
 from weblearn_jax.data.items import Media
-from weblearn_jax.data.journal import digest, stamp
+from weblearn_jax.data.store.journal import digest, stamp
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"

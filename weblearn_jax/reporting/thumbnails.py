@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import PIL.ImageOps
 
 from weblearn_jax.data.ahead import map_ahead, usable_cores
-from weblearn_jax.data.images import load_photo
 from weblearn_jax.data.items import Item, Media
-from weblearn_jax.data.media import UnusableMedia
+from weblearn_jax.data.media.files import UnusableMedia
+from weblearn_jax.data.media.images import load_photo
 from weblearn_jax.data.progress import progress_bar
 
 BUDGET = 10_000_000  # Characters, for all of a page's thumbnails.

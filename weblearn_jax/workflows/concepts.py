@@ -14,7 +14,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.text import item_words
+from weblearn_jax.data.words.text import item_words
 from weblearn_jax.storage.tagger import Tagger, check_destination, save
 from weblearn_jax.workflows import methods
 from weblearn_jax.workflows.features import with_features

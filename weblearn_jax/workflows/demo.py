@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import weblearn_jax
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.store import open_store
+from weblearn_jax.data.store.reading import open_store
 from weblearn_jax.reporting.destination import check_destination
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.workflows.embed import embed

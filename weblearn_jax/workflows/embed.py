@@ -12,14 +12,14 @@ from typing import Unpack
 import filelock
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.discovery.layouts import open_source
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.journal import Journal, digest
-from weblearn_jax.data.manifest import MANIFEST, WORK_FOLDER, Manifest, read_manifest
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.sources import open_source
-from weblearn_jax.data.store import open_store
-from weblearn_jax.data.store_writer import fingerprinted_rows, write_store
+from weblearn_jax.data.store.journal import Journal, digest
+from weblearn_jax.data.store.manifest import MANIFEST, WORK_FOLDER, Manifest, read_manifest
+from weblearn_jax.data.store.reading import open_store
+from weblearn_jax.data.store.writing import fingerprinted_rows, write_store
 from weblearn_jax.encoders.image_model import ImageModel
 from weblearn_jax.workflows.embedding import Embedded, encoder_key, stamp_items
 

@@ -12,9 +12,9 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.atomic import replacing
 from weblearn_jax.data.features import Features
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.journal import Journal, digest, stamp
-from weblearn_jax.data.media import MISSING, NO_FILE
+from weblearn_jax.data.media.files import MISSING, NO_FILE
 from weblearn_jax.data.source import Source
+from weblearn_jax.data.store.journal import Journal, digest, stamp
 from weblearn_jax.encoders.embedder import Embedder
 from weblearn_jax.encoders.image_model import ImageModel
 

@@ -14,7 +14,7 @@ from weblearn_jax.core import labels, metrics, streaming_ap
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.vocabulary import WordLists, read_words
+from weblearn_jax.data.words.vocabulary import WordLists, read_words
 from weblearn_jax.storage.tagger import Memory, ModelLike, load
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, read_blocks, table_of
 from weblearn_jax.workflows.keys import matches, photo_keys

@@ -7,8 +7,8 @@ import filelock
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.cache import cache_folder
-from weblearn_jax.data.journal import Journal, digest
 from weblearn_jax.data.source import Source
+from weblearn_jax.data.store.journal import Journal, digest
 from weblearn_jax.encoders.image_model import ImageModel, encoder_spec
 from weblearn_jax.workflows.embedding import Embedded, by_reason, encoder_key, stamp_items
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.ahead import map_ahead, usable_cores
+from weblearn_jax.data.discovery.layouts import open_source
 from weblearn_jax.data.features import EncoderSpec, Features
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.progress import progress_bar
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.sources import open_source
 from weblearn_jax.encoders.image_model import ImageModel
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.workflows.features import with_features

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from jaxtyping import Bool, UInt64
 
-from weblearn_jax.data.vocabulary import WordLists
+from weblearn_jax.data.words.vocabulary import WordLists
 from weblearn_jax.storage.tagger import Memory
 from weblearn_jax.workflows.inputs import Block
 

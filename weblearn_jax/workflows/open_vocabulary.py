@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Predictor
-from weblearn_jax.data.text import normalise
+from weblearn_jax.data.words.text import normalise
 from weblearn_jax.encoders.weights import Pretrained
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.tagging import Classifier, prior

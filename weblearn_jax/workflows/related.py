@@ -5,7 +5,7 @@ import numpy as np
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import LinearModel
 from weblearn_jax.core.vectors import unit_rows
-from weblearn_jax.data.text import normalise
+from weblearn_jax.data.words.text import normalise
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.tagging import Classifier
 from weblearn_jax.workflows.inputs import require_top

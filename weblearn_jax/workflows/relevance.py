@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.stop_words import STOP_WORDS
+from weblearn_jax.data.words.stop_words import STOP_WORDS
 from weblearn_jax.mil import Concept
 
 MIN_PHOTOS = 5  # Of each class: enough for every fold to hold one out, or for one bag of five.

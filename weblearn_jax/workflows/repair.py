@@ -16,7 +16,7 @@ from weblearn_jax.core.types import Batch
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.ahead import map_ahead
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.vocabulary import read_words
+from weblearn_jax.data.words.vocabulary import read_words
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.tagging import Classifier, held_out
 from weblearn_jax.workflows import consolidate

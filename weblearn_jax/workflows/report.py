@@ -15,13 +15,13 @@ from jaxtyping import Array
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Predictor
-from weblearn_jax.data.finder import Finder
-from weblearn_jax.data.folder import Folder
+from weblearn_jax.data.discovery.finder import Finder
+from weblearn_jax.data.discovery.folder import Folder
+from weblearn_jax.data.discovery.names import clean_name
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.names import clean_name
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.text import item_words
+from weblearn_jax.data.words.text import item_words
 from weblearn_jax.reporting.contents import Accuracy, Contents, Gallery, Hit, Label, Labelled
 from weblearn_jax.reporting.destination import check_destination
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load

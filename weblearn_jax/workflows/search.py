@@ -7,7 +7,7 @@ import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.query import parse_query
+from weblearn_jax.data.words.query import parse_query
 from weblearn_jax.storage.tagger import ModelLike, load
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, require_top
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for

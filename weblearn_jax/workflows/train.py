@@ -14,7 +14,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.vocabulary import read_words
+from weblearn_jax.data.words.vocabulary import read_words
 from weblearn_jax.storage.checkpoint import Checkpoint
 from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, load_teachable, save
 from weblearn_jax.workflows import hosts, memory, methods

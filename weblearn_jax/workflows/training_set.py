@@ -8,7 +8,7 @@ import numpy as np
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Batch
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.vocabulary import WordLists
+from weblearn_jax.data.words.vocabulary import WordLists
 from weblearn_jax.workflows.inputs import Block, read_blocks, require_finite
 from weblearn_jax.workflows.keys import Keys, photo_keys
 

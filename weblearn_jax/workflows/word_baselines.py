@@ -12,7 +12,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Batch, LinearModel
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.text import caption_words, item_words
+from weblearn_jax.data.words.text import caption_words, item_words
 from weblearn_jax.storage.checkpoint import Checkpoint
 from weblearn_jax.workflows import methods
 from weblearn_jax.workflows.inputs import table_of

@@ -8,7 +8,7 @@ import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.cache import cache_folder
-from weblearn_jax.data.journal import digest
+from weblearn_jax.data.store.journal import digest
 from weblearn_jax.encoders.weights import WEIGHTS, Pretrained
 from weblearn_jax.storage import container
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.catalogue import Catalogue
+from weblearn_jax.data.discovery.catalogue import Catalogue
+from weblearn_jax.data.discovery.request import Request, refuse_other_captions
 from weblearn_jax.data.features import Features
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.request import Request, refuse_other_captions
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.store import map_features
+from weblearn_jax.data.store.reading import map_features
 from weblearn_jax.data.tables.parquet import parquet_rows
 
 _ROUNDING = 2e-3  # Between two runs of an encoder in float16.

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from weblearn_jax.data.discovery.names import NUMBERED_PHOTO
+from weblearn_jax.data.discovery.pairing import pair
+from weblearn_jax.data.discovery.request import Request
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.names import NUMBERED_PHOTO
-from weblearn_jax.data.pairing import pair
-from weblearn_jax.data.request import Request
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.tables.delimited import delimited_rows
-from weblearn_jax.data.text_files import first_lines, read_lines
+from weblearn_jax.data.tables.text_files import first_lines, read_lines
 
 _SPLIT_LIST = re.compile(r"Flickr_?8k\.(\w+)Images\.txt", re.IGNORECASE)
 

@@ -10,13 +10,13 @@ from collections.abc import Iterator, Sized
 from pathlib import Path
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.folder import Folder
+from weblearn_jax.data.discovery.folder import Folder
+from weblearn_jax.data.discovery.names import clean_name
+from weblearn_jax.data.discovery.pairing import pair
+from weblearn_jax.data.discovery.request import Request
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.names import clean_name
-from weblearn_jax.data.pairing import pair
-from weblearn_jax.data.request import Request
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.text_files import read_column, read_lines
+from weblearn_jax.data.tables.text_files import read_column, read_lines
 
 _IMAGE_LIST = re.compile(r"(train|test|)imagelist\.txt")
 _LABELS = re.compile(r"labels_(.+?)(?:_(train|test))?\.txt")

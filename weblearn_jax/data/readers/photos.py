@@ -1,16 +1,16 @@
 """Photos with no captions: one file, a folder, or folders named after a class or a query."""
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.catalogue import Catalogue
-from weblearn_jax.data.items import Item, Media
-from weblearn_jax.data.names import (
+from weblearn_jax.data.discovery.catalogue import Catalogue
+from weblearn_jax.data.discovery.names import (
     as_id,
     is_generic_folder,
     is_media,
     is_split_folder,
     split_of_folder,
 )
-from weblearn_jax.data.request import Request
+from weblearn_jax.data.discovery.request import Request
+from weblearn_jax.data.items import Item, Media
 from weblearn_jax.data.source import Source
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.discovery.names import is_url
+from weblearn_jax.data.discovery.pairing import pair
+from weblearn_jax.data.discovery.request import Request
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.names import is_url
-from weblearn_jax.data.pairing import pair
-from weblearn_jax.data.request import Request
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.tables.columns import texts_in
-from weblearn_jax.data.text_files import first_lines, read_lines
+from weblearn_jax.data.tables.text_files import first_lines, read_lines
 
 _HALF = re.compile(r"(.*)(?:captions|urls)(\.txt(?:\.gz)?)")
 

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.catalogue import Catalogue
-from weblearn_jax.data.items import Item, Media, Skip
-from weblearn_jax.data.names import (
+from weblearn_jax.data.discovery.catalogue import Catalogue
+from weblearn_jax.data.discovery.names import (
     TEXT_SUFFIXES,
     as_id,
     clean_name,
@@ -18,13 +17,14 @@ from weblearn_jax.data.names import (
     split_of_file,
     without_suffix,
 )
+from weblearn_jax.data.discovery.pairing import require_one_set
+from weblearn_jax.data.discovery.request import Request
+from weblearn_jax.data.items import Item, Media, Skip
+from weblearn_jax.data.media.tars import tar_members
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.pairing import require_one_set
 from weblearn_jax.data.readers.table import table_rows, tables_of
-from weblearn_jax.data.request import Request
 from weblearn_jax.data.samples import TextFile, with_text
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.tars import tar_members
 
 _COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".zip", ".7z", ".rar")
 

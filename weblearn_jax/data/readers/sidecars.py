@@ -5,11 +5,11 @@ import functools
 from collections.abc import Iterator
 from pathlib import Path
 
-from weblearn_jax.data.catalogue import Catalogue
+from weblearn_jax.data.discovery.catalogue import Catalogue
+from weblearn_jax.data.discovery.names import as_id, split_of_folder
+from weblearn_jax.data.discovery.request import Request
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.names import as_id, split_of_folder
 from weblearn_jax.data.progress import progress_bar
-from weblearn_jax.data.request import Request
 from weblearn_jax.data.samples import TextFile, with_text
 from weblearn_jax.data.source import Source
 

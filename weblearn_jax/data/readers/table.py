@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.discovery.pairing import pair
+from weblearn_jax.data.discovery.request import Request
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.pairing import pair
-from weblearn_jax.data.request import Request
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.tables.columns import NoColumns
 from weblearn_jax.data.tables.delimited import delimited_rows
 from weblearn_jax.data.tables.json_files import document_rows, json_lines_rows, load_json
 from weblearn_jax.data.tables.parquet import parquet_rows
-from weblearn_jax.data.text_files import first_lines, suffix_of
+from weblearn_jax.data.tables.text_files import first_lines, suffix_of
 
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 

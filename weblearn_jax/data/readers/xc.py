@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.catalogue import Catalogue
+from weblearn_jax.data.discovery.catalogue import Catalogue
+from weblearn_jax.data.discovery.names import split_of_file
+from weblearn_jax.data.discovery.pairing import require_one_set
+from weblearn_jax.data.discovery.request import Request
 from weblearn_jax.data.features import Features
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.limits import MAX_DENSE_BYTES
-from weblearn_jax.data.names import split_of_file
-from weblearn_jax.data.pairing import require_one_set
-from weblearn_jax.data.request import Request
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.text_files import first_lines, read_lines
+from weblearn_jax.data.tables.text_files import first_lines, read_lines
 
 _HEADER = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s+\d+\s*")
 _ROW = re.compile(r"((?:\s*+\d++(?!:),?)*+)((?:\s*+\d{1,18}:[-+.\deE]++)*+)\s*", re.ASCII)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.discovery.names import split_name
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.names import split_name
 from weblearn_jax.data.options import ReadOptions
 
 # Headings in falling order of preference, without case, spaces or punctuation.

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from weblearn_jax.data.discovery.names import SPLIT_WORD, names_a_photo
 from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.names import SPLIT_WORD, names_a_photo
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns, heading_key
 from weblearn_jax.data.tables.quoting import split_line, split_rows
-from weblearn_jax.data.text_files import read_lines
+from weblearn_jax.data.tables.text_files import read_lines
 
 _SEPARATORS = "\t,;|"
 _LINES_SEARCHED_FOR_HEADER = 50

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.discovery.names import is_media
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.limits import MAX_JSON_LENGTH
-from weblearn_jax.data.names import is_media
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns
-from weblearn_jax.data.text_files import open_text, read_lines
+from weblearn_jax.data.tables.text_files import open_text, read_lines
 
 _decoder = json.JSONDecoder(strict=False)  # People leave real tabs in captions.
 _NOT_JSON = object()

@@ -5,7 +5,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 
-from weblearn_jax.data.names import is_url, names_a_photo
+from weblearn_jax.data.discovery.names import is_url, names_a_photo
 
 _MOST_LINES_IN_A_ROW = 500
 _KEY = re.compile(r'[^\s"\d]*+\d[^\s"]*+')

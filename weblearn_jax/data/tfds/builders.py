@@ -11,11 +11,11 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.folder import Folder
-from weblearn_jax.data.images import problem_with
+from weblearn_jax.data.discovery.folder import Folder
+from weblearn_jax.data.discovery.layouts import open_source
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.media import open_media
-from weblearn_jax.data.sources import open_source
+from weblearn_jax.data.media.files import open_media
+from weblearn_jax.data.media.images import problem_with
 from weblearn_jax.data.tfds import web_queries
 
 _log = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.folder import Folder
+from weblearn_jax.data.discovery.folder import Folder
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.text_files import read_lines
+from weblearn_jax.data.tables.text_files import read_lines
 
 # Not an XML parser, because the text is scraped and one stray "&" would lose all of a photo's.
 _PAGE_TEXT = re.compile(r"<(ptitle|alt|before|after)>(.*?)</\1>", re.DOTALL)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Unpack
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.catalogue import Catalogue
+from weblearn_jax.data.discovery.catalogue import Catalogue
+from weblearn_jax.data.discovery.request import Request, refuse_other_captions
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.readers import (
     clip_retrieval,
@@ -23,10 +24,9 @@ from weblearn_jax.data.readers import (
     table,
     xc,
 )
-from weblearn_jax.data.request import Request, refuse_other_captions
 from weblearn_jax.data.selection import OneSplit
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.store import is_store, open_store
+from weblearn_jax.data.store.reading import is_store, open_store
 
 __all__ = ["LAYOUTS", "ReadOptions", "open_source"]
 

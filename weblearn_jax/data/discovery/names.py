@@ -5,8 +5,8 @@ import os
 import re
 import unicodedata
 
-from weblearn_jax.data.images import PHOTO_SUFFIXES, VIDEO_SUFFIXES
-from weblearn_jax.data.text import normalise
+from weblearn_jax.data.media.images import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from weblearn_jax.data.words.text import normalise
 
 MEDIA_SUFFIXES = tuple(PHOTO_SUFFIXES | VIDEO_SUFFIXES)
 TEXT_SUFFIXES = ("txt", "text", "caption", "cls", "json")  # Of the files that go with a photo.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from weblearn_jax.data.items import Media
-from weblearn_jax.data.media import UnusableMedia, open_media
+from weblearn_jax.data.media.files import UnusableMedia, open_media
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -15,8 +15,8 @@ from weblearn_jax.data.ahead import usable_cores
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.progress import progress_bar
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.store import FeatureStore
-from weblearn_jax.data.text import item_words
+from weblearn_jax.data.store.reading import FeatureStore
+from weblearn_jax.data.words.text import item_words
 
 _PART_PHOTOS = 4096
 _SHARED_PHOTOS = 2**17  # Fewer are read sooner than processes start.

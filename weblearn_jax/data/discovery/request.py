@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.folder import Folder
-from weblearn_jax.data.names import TEXT_SUFFIXES, folded, without_suffix
+from weblearn_jax.data.discovery.folder import Folder
+from weblearn_jax.data.discovery.names import TEXT_SUFFIXES, folded, without_suffix
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.store import is_store
+from weblearn_jax.data.store.reading import is_store
 from weblearn_jax.data.tables.json_files import load_json
-from weblearn_jax.data.text_files import suffix_of
+from weblearn_jax.data.tables.text_files import suffix_of
 
 _CAPTION_FILE = re.compile(r"\.(csv|[tp]sv|txt|token|jsonl?|ndjson|parquet)(\.gz)?$", re.IGNORECASE)
 _HOLDS_CAPTIONS = re.compile(r"(^|/)(metadata|captions)\.[^/]*$", re.IGNORECASE)

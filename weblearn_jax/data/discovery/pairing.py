@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.catalogue import Catalogue, Rows
-from weblearn_jax.data.finder import Finder
-from weblearn_jax.data.items import Item, Skip
-from weblearn_jax.data.names import (
+from weblearn_jax.data.discovery.catalogue import Catalogue, Rows
+from weblearn_jax.data.discovery.finder import Finder
+from weblearn_jax.data.discovery.names import (
     SPLIT_WORD,
     as_id,
     clean_name,
@@ -19,7 +18,8 @@ from weblearn_jax.data.names import (
     split_of_file,
     split_of_folder,
 )
-from weblearn_jax.data.request import Request
+from weblearn_jax.data.discovery.request import Request
+from weblearn_jax.data.items import Item, Skip
 
 _log = logging.getLogger(__name__)
 

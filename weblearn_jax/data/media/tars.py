@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from weblearn_jax.data.discovery.names import as_id
 from weblearn_jax.data.items import Media, Skip
-from weblearn_jax.data.names import as_id
 
 # Damaged headers reach int() and read() with whatever they hold.
 _DAMAGE = (tarfile.TarError, ValueError, OverflowError, MemoryError, RecursionError)

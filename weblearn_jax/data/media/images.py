@@ -12,8 +12,8 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, BinaryIO
 
 from weblearn_jax.data.items import Media
-from weblearn_jax.data.media import UnusableMedia, open_media
-from weblearn_jax.data.videos import video_frames
+from weblearn_jax.data.media.files import UnusableMedia, open_media
+from weblearn_jax.data.media.videos import video_frames
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from weblearn_jax.data.discovery.names import as_id, is_media, natural_order
 from weblearn_jax.data.items import Media, Skip
-from weblearn_jax.data.names import as_id, is_media, natural_order
 
 _CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 

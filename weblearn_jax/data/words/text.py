@@ -7,7 +7,7 @@ import string
 import unicodedata
 
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.stop_words import STOP_WORDS
+from weblearn_jax.data.words.stop_words import STOP_WORDS
 
 _MAY_HOLD_MARKUP = re.compile(r"[&<@/\x1b]")
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")  # Scraped text is often escaped twice.

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.text import caption_words, normalise
+from weblearn_jax.data.words.text import caption_words, normalise
 
 _NEGATIONS = {"no", "not", "without"}
 _LONGEST_TAG = 6  # In words.

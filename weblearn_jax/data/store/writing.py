@@ -10,9 +10,9 @@ import numpy as np
 
 from weblearn_jax.data.atomic import replacing
 from weblearn_jax.data.features import EncoderSpec, Features
-from weblearn_jax.data.item_lines import item_line
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.manifest import Manifest, ShardFiles, write_manifest
+from weblearn_jax.data.store.item_lines import item_line
+from weblearn_jax.data.store.manifest import Manifest, ShardFiles, write_manifest
 
 SHARD_ROWS = 1 << 17
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.folder import Folder
-from weblearn_jax.data.names import (
+from weblearn_jax.data.discovery.folder import Folder
+from weblearn_jax.data.discovery.names import (
     folded,
     is_generic_folder,
     is_media,

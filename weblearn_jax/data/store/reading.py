@@ -10,11 +10,17 @@ import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.features import Features
-from weblearn_jax.data.images import PHOTO_SUFFIXES, VIDEO_SUFFIXES
-from weblearn_jax.data.item_lines import ItemLines, open_lines
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.manifest import MANIFEST, WORK_FOLDER, Manifest, ShardFiles, read_manifest
+from weblearn_jax.data.media.images import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from weblearn_jax.data.source import Source
+from weblearn_jax.data.store.item_lines import ItemLines, open_lines
+from weblearn_jax.data.store.manifest import (
+    MANIFEST,
+    WORK_FOLDER,
+    Manifest,
+    ShardFiles,
+    read_manifest,
+)
 
 _EXCERPT_ROWS = 2**14
 

@@ -1,0 +1,1 @@
+"""Finding out what a source is, and which photo each piece of text belongs to."""

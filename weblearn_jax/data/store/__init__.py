@@ -1,0 +1,1 @@
+"""Features on disk: stores, and the journal that embedding writes to."""

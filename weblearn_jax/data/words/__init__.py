@@ -1,0 +1,1 @@
+"""From captions, tags and queries to words."""
