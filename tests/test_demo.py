@@ -21,11 +21,12 @@ def test_the_demo_runs_from_pictures_to_a_report(weblearn, tmp_path):
 
 
 def test_search_finds_the_themes_of_real_photos(real_data, weblearn, tmp_path):
-    """With the default encoders, which it downloads."""
+    """With the light encoders, which it downloads."""
     photos, model = real_data / "photos-sample", tmp_path / "model"
     records = map(json.loads, (photos / "metadata.jsonl").read_text().splitlines())
     themes = {record["file_name"]: record["theme"] for record in records}
-    assert weblearn("train", photos, "--split", "train", "--out", model).status == 0
+    light = "--encoder", weblearn_jax.encoders.LIGHT_ENCODER
+    assert weblearn("train", photos, "--split", "train", "--out", model, *light).status == 0
     for query, theme in {
         "dog": "dog",
         "snow": "snow",

@@ -186,7 +186,7 @@ def test_features_that_do_not_suit_the_model_are_refused(files, weblearn, tmp_pa
 
 def test_a_model_with_no_encoder_refuses_photos_that_do_not_fit(files, tmp_path, monkeypatch):
     encoder = str(tiny_encoders.write_dinov2(tmp_path / "encoder"))
-    monkeypatch.setattr("weblearn_jax.encoders.image_model.DEFAULT_ENCODER", encoder)
+    monkeypatch.setattr("weblearn_jax.encoders.LIGHT_ENCODER", encoder)
     photos = tiny_media.write_photo_folder(tmp_path / "photos", 3)
     with pytest.raises(InputError, match="--encoder"):
         weblearn_jax.tag(files[0], photos)

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Array, Float, UInt8
 
 from weblearn_jax.encoders.image_model import ImageModel
-from weblearn_jax.encoders.transformer import Dense, Params, Tokens
+from weblearn_jax.encoders.transformer import Dense, Params, Tokens, weights_of
 from weblearn_jax.encoders.weights import Tensors
 
 
@@ -24,7 +24,7 @@ class Patches(nn.Module):
         pixels = (squares / 255 - jnp.array(self.mean)) / jnp.array(self.deviation)
         patches = pixels.reshape(batch, grid, self.patch, grid, -1).swapaxes(2, 3)
         tokens = Dense(name="project")(patches.reshape(batch, grid**2, -1))
-        positions = self.get_variable("params", "positions")
+        positions = weights_of(self)["positions"]
         return jnp.pad(tokens, ((0, 0), (len(positions) - grid**2, 0), (0, 0))) + positions
 
 

@@ -4,6 +4,7 @@ At a fixed resolution the two have the same network.
 """
 
 import itertools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,7 @@ from weblearn_jax.encoders.transformer import (
     fastest_dtype,
     mlp,
     norm,
+    weights_of,
     with_kernels_in,
 )
 from weblearn_jax.encoders.weights import Pretrained, Tensors, reading
@@ -47,7 +49,7 @@ class AttentionPool(nn.Module):
     @nn.compact
     def __call__(self, tokens: Tokens) -> Float[Array, "batch features"]:
         key, value = jnp.split(Dense(name="kv")(norm(self.epsilon, "norm")(tokens)), 2, axis=-1)
-        query = jnp.broadcast_to(self.get_variable("params", "query"), key[:, :1].shape)
+        query = jnp.broadcast_to(weights_of(self)["query"], key[:, :1].shape)
         pooled = Dense(name="out")(attend(query, key, value, self.heads, jnp.float32))
         return (pooled + mlp(norm(self.epsilon, "mlp_norm")(pooled), self.activation))[:, 0]
 
@@ -85,9 +87,8 @@ class TextEncoder:
         self._name, self._tensors = model.name, model.tensors()
         self._tokenizer = load_tokenizer(model)
         with reading(model.file("tokenizer_config.json")):
-            self._padding = int(
-                self._tokenizer.token_to_id(model.read_json("tokenizer_config.json")["pad_token"])
-            )
+            pad_token = model.read_json("tokenizer_config.json")["pad_token"]
+            self._padding = operator.index(self._tokenizer.token_to_id(pad_token))  # type: ignore[arg-type]
         self._positions = self._tensors["text_model.embeddings.position_embedding.weight"]
         *layers, (layer, last) = _layers(self._tensors, "text", siglip_tower(model, "text"))
         head = {

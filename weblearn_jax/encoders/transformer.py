@@ -58,6 +58,11 @@ def with_kernels_in(dtype: Any, params: Params) -> Params:
     )
 
 
+def weights_of(module: nn.Module) -> Any:
+    """A bound module's pretrained weights, which give it its sizes."""
+    return module.variables["params"]
+
+
 class Dense(nn.Module):
     """An affine map, with inputs in its kernel's precision and sums in float32.
 
@@ -67,7 +72,7 @@ class Dense(nn.Module):
     @nn.compact
     def __call__(self, inputs: Float[Array, "*rows inputs"]) -> Float[Array, "*rows outputs"]:
         # The kernel keeps PyTorch's layout, outputs first, which a CPU reads faster.
-        kernel, bias = (self.get_variable("params", name) for name in ("kernel", "bias"))
+        kernel, bias = weights_of(self)["kernel"], weights_of(self)["bias"]
         rows = inputs.reshape(-1, inputs.shape[-1]).astype(kernel.dtype)
         outputs = jnp.einsum("ni,oi->no", rows, kernel, preferred_element_type=jnp.float32) + bias
         return outputs.reshape(*inputs.shape[:-1], len(bias))
@@ -103,7 +108,7 @@ class Layer(nn.Module):
     def _attention(self, tokens: Tokens, mask: Mask | None) -> Tokens:
         query, key, value = jnp.split(Dense(name="qkv")(tokens), 3, axis=-1)
         query = query[:, -1:] if self.last_only else query
-        dtype = self.get_variable("params", "qkv")["kernel"].dtype
+        dtype = weights_of(self)["qkv"]["kernel"].dtype
         return Dense(name="out")(attend(query, key, value, self.heads, dtype, mask))
 
 

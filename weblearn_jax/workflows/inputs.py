@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from weblearn_jax import encoders
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.discovery.layouts import open_source
@@ -50,7 +51,9 @@ def features_for(tagger: Tagger, source: Source, encoder: str | None = None) -> 
     """The source with features in the model's own space. Photos are embedded, once."""
     unverified = source.features is None and not (encoder or tagger.encoder)
     if source.features is None:
-        model = ImageModel(encoder or (tagger.encoder.name if tagger.encoder else None))
+        model = ImageModel(
+            encoder or (tagger.encoder.name if tagger.encoder else encoders.LIGHT_ENCODER)
+        )
         require_match(tagger, source.path, model.num_features, model.spec)
         encoder = model.name
     source = with_features(source, encoder)
