@@ -6,24 +6,18 @@ DIR holds the feature stores flickr8k, corel5k and web-captions, and multilabel/
 multilabel/delicious as sparse matrices.
 """
 
-import os
-from pathlib import Path
-
 import numpy as np
-import scipy.sparse
 from absl import app, flags
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
 import weblearn_jax
+from benchmarks.stores import load, print_table, source
 from weblearn_jax import metrics
-from weblearn_jax.data.discovery.catalogue import Catalogue
-from weblearn_jax.data.features import Features
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.words.text import item_words
 
 SETS = ("flickr8k-1", "flickr8k", "corel5k", "web-captions", "bibtex", "delicious")
-DATA = flags.DEFINE_string("data", os.environ.get("WEBLEARN_DATA"), "The folder of the data sets.")
 CASES = flags.DEFINE_list("cases", "stages,unseen,instalments,repair", "What to measure.")
 CHOSEN = flags.DEFINE_list("sets", ",".join(SETS), "The columns of the table of stages.")
 
@@ -41,26 +35,6 @@ NOUNS = (
 )
 
 
-def source(items, features):
-    opened = Catalogue(Path("benchmark"), "arrays", items)
-    opened.features = Features([features])
-    return opened
-
-
-def load(name, split):
-    """Items and features. "flickr8k-1" trains on first captions only, and tests on all five."""
-    if (folder := Path(DATA.value) / "multilabel" / name).is_dir() and name != "corel5k":
-        features, tags = (scipy.sparse.load_npz(folder / f"{x}_{split}.npz") for x in "XY")
-        names = np.array((folder / "labels.txt").read_text().splitlines())
-        items = [Item(str(i), tags=tuple(names[row])) for i, row in enumerate(tags.tolil().rows)]
-        return items, features.toarray().astype(np.float32)
-    store = weblearn_jax.open_source(Path(DATA.value) / name.removesuffix("-1"), split=split)
-    items = list(store.items())
-    if name.endswith("-1") and split == "train":
-        items = [item._replace(captions=item.captions[:1]) for item in items]
-    return items, store.features[:].astype(np.float32)
-
-
 def best_ridge(train, test, words):
     """The best mAP, P@1 and P@5 over the penalties, each at its own."""
     labels, truth = (
@@ -74,13 +48,6 @@ def best_ridge(train, test, words):
         precisions = (metrics.precision_at(scores, truth, k).mean() for k in (1, 5))
         figures.append([metrics.mean_average_precision(scores, truth).value, *precisions])
     return np.max(figures, 0)
-
-
-def print_table(columns):
-    print("\n| |", *(f"{name} |" for name in columns))
-    print("|-" * (len(columns) + 1) + "|")
-    for row in next(iter(columns.values())):
-        print(f"| {row} |", *(f"{100 * column[row]:.1f} |" for column in columns.values()))
 
 
 def stages():

@@ -159,7 +159,7 @@ def test_only_gathers_and_scatters_touch_the_vocabulary():
 def test_the_state_stays_float32_when_the_caller_uses_float64():
     with jax.enable_x64(True):
         state = learn(start(keep_sums=True), [(FEATURES[:B].astype(float), WORDS[:B].astype(int))])
-    assert {leaf.dtype.name for leaf in jax.tree.leaves(state)} == {"float32", "int32"}
+    assert {leaf.dtype.name for leaf in jax.tree.leaves(state)} == {"float32"}
 
 
 def test_a_nan_is_reported():

@@ -13,7 +13,8 @@ import weblearn_jax
 from tests import stores, tiny_encoders, tiny_media
 from weblearn_jax import InputError, ocl
 from weblearn_jax.storage import container
-from weblearn_jax.workflows import absorb, memory
+from weblearn_jax.tagging import memory
+from weblearn_jax.workflows import absorb
 
 ITEMS, FEATURES = stores.draw(400)
 for row in range(0, 400, 50):  # Rare in any part, and common enough in the whole.

@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, f1_score
 import weblearn_jax
 from tests import stores, tiny_encoders, tiny_media
 from weblearn_jax import InputError
-from weblearn_jax.workflows import open_vocabulary, scoring, word_vectors
+from weblearn_jax.workflows import scoring, text_models
 
 TRAIN, TEST = stores.draw(400), stores.draw(100, seed=1)
 SYNONYMS = {"puppy": "dog", "hound": "dog", "frost": "snow"}
@@ -19,7 +19,7 @@ TRAIN[0][MISLABELLED]["captions"][0] = TRAIN[0][MISLABELLED]["captions"][0].repl
 ROWS = {item["id"]: row for row, item in enumerate(TEST[0])}
 
 
-def planted_vectors(_, words):
+def planted_vectors(_, words, cut=True):
     """A text encoder under which only the synonyms are related."""
     return np.eye(16, dtype=np.float16)[[stores.WORDS.index(SYNONYMS.get(w, w)) for w in words]]
 
@@ -28,8 +28,7 @@ def planted_vectors(_, words):
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("using")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(word_vectors, "encode", planted_vectors)
-        patch.setattr(open_vocabulary, "encode", planted_vectors)
+        patch.setattr(text_models.TextModel, "words", planted_vectors)
         bert = tiny_encoders.write_bert(folder / "bert")
         weblearn_jax.train(
             stores.write(folder / "train", *TRAIN), folder / "model", text_encoder=bert

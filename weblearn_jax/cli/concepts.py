@@ -3,6 +3,7 @@
 import argparse
 
 from weblearn_jax.cli.flags import add_source, read_options
+from weblearn_jax.cli.model_flags import add_first_encoder
 from weblearn_jax.cli.output import add_json_flag, print_json, printable
 from weblearn_jax.workflows import methods
 
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="use the paper's protocol and fixed settings, with no tuning",
     )
-    parser.add_argument("--encoder", metavar="ID", help="the DINOv2 model that embeds photos")
+    add_first_encoder(parser)
     parser.add_argument("--seed", type=int, default=0, help="of the draw of irrelevant photos")
     add_json_flag(parser)
 

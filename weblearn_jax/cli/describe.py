@@ -6,18 +6,26 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from weblearn_jax.cli.output import printable
+from weblearn_jax.workflows.settings import ZERO_SHOT
 
 if TYPE_CHECKING:
     from weblearn_jax.storage.tagger import Tagger
     from weblearn_jax.workflows.evaluate import Evaluation
-    from weblearn_jax.workflows.tag import Tag
+    from weblearn_jax.workflows.tag_choice import Tag
 
 
 def model(tagger: Tagger, path: object) -> Iterator[str]:
     words = "1 word" if len(tagger.words) == 1 else f"{len(tagger.words):,} words"
+    if tagger.method == ZERO_SHOT:
+        yield f"Took {words} from the text tower alone: {path}"
+        return
     yield f"Learned {words} from {tagger.photos:,} photos: {path}"
     if chosen := tagger.settings.get("chosen"):
-        stages = {"word prior": chosen["prior"], "non-linear stage": chosen["damped"]}
+        stages = {
+            "text tower": tagger.has_tower,
+            "word prior": chosen["prior"],
+            "non-linear stage": chosen["damped"],
+        }
         uses = "".join(f", {name}" for name, used in stages.items() if used)
         yield f"Rank {chosen['rank']:,}, ridge {chosen['ridge']:.3g}{uses}."
 

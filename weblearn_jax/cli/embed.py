@@ -3,7 +3,9 @@
 import argparse
 
 from weblearn_jax.cli.flags import add_source, read_options
+from weblearn_jax.cli.model_flags import add_encoder
 from weblearn_jax.cli.output import add_json_flag, print_json, printable
+from weblearn_jax.encoders import DEFAULT_ENCODER, LIGHT_ENCODER
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,10 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="STORE",
         help="the folder to write; run again with the same one to resume or to update it",
     )
-    parser.add_argument(
-        "--encoder",
-        metavar="ID",
-        help="a DINOv2 model's Hugging Face name or folder (default: facebook/dinov2-small)",
+    add_encoder(
+        parser,
+        f"such as the light {LIGHT_ENCODER} (default: the store's own, or {DEFAULT_ENCODER})",
     )
     parser.add_argument(
         "--shard", metavar="I/N", help="embed one of N parts, counted from 0 or from 1"

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from weblearn_jax.cli.flags import add_source, positive_int, read_options
-from weblearn_jax.encoders import DEFAULT_TEXT_ENCODER
+from weblearn_jax.encoders import DEFAULT_ENCODER, DEFAULT_TEXT_ENCODER, LIGHT_ENCODER
 from weblearn_jax.workflows.settings import NO_TEXT_ENCODER
 
 _SETTINGS = ("min_count", "rank", "ridge", "linear", "text_encoder")
@@ -17,11 +17,18 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 def add_model_and_source(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     add_source(parser)
-    parser.add_argument(
-        "--encoder",
-        metavar="ID",
-        help="for photos, if the model's own has moved or is not recorded",
-    )
+    add_encoder(parser, "if the model's own has moved or is not recorded")
+
+
+def add_encoder(parser: argparse.ArgumentParser, use: str) -> None:
+    description = f"a SigLIP or DINOv2 model's Hugging Face name or folder, {use}"
+    parser.add_argument("--encoder", metavar="ID", help=description)
+
+
+def add_first_encoder(parser: argparse.ArgumentParser) -> None:
+    """For a command that has no model yet."""
+    choices = f"default: {DEFAULT_ENCODER}; light: {LIGHT_ENCODER}"
+    add_encoder(parser, f"to embed photos ({choices}), or to say what made a plain store")
 
 
 def model_and_source(args: argparse.Namespace) -> dict[str, Any]:
@@ -51,7 +58,8 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--text_encoder",
         metavar="ID",
-        help=f"a BERT name or folder, or {NO_TEXT_ENCODER} (default: {DEFAULT_TEXT_ENCODER})",
+        help=f"for an encoder with no text tower, a BERT name or folder (default: "
+        f"{DEFAULT_TEXT_ENCODER}); {NO_TEXT_ENCODER} learns from the captions alone",
     )
 
 

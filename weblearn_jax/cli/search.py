@@ -1,4 +1,4 @@
-"""Find the photos that show a word or a phrase."""
+"""Find the photos that fit a word, a sentence or an example."""
 
 import argparse
 
@@ -9,8 +9,11 @@ from weblearn_jax.cli.output import add_json_flag, print_json, printable
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_and_source(parser)
+    examples = 'such as dog, "a dog runs on a beach", "tiger or horse" or "dog -beach"'
+    query = parser.add_argument("query", nargs="+", default=[], metavar="QUERY", help=examples)
+    query.required = False  # With "*", a query that follows a flag would not be read.
     parser.add_argument(
-        "query", nargs="+", metavar="QUERY", help='such as dog, "dog on a beach" or "dog -beach"'
+        "--like", metavar="ID_OR_FILE", help="a photo that the hits should resemble"
     )
     parser.add_argument("--top", type=positive_int, default=10, metavar="K", help="default: 10")
     parser.add_argument("--exclude", default="", metavar="A,B", help="words that must not show")
@@ -21,7 +24,11 @@ def run(args: argparse.Namespace) -> None:
     from weblearn_jax.workflows.search import search
 
     query = " ".join(args.query)
-    hits = search(query=query, top=args.top, exclude=args.exclude, **model_and_source(args))
+    if not query and args.like is None:
+        args.refuse("give a QUERY, or a photo with --like.")
+    hits = search(
+        query=query, top=args.top, exclude=args.exclude, like=args.like, **model_and_source(args)
+    )
     if args.json:
         print_json(hit._asdict() for hit in hits)
     else:

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from", dest="start_from", metavar="MODEL", help="go on teaching this model"
     )
-    parser.add_argument("--encoder", metavar="ID", help="for photos: a DINOv2 name or folder")
+    model_flags.add_first_encoder(parser)
     parser.add_argument("--seed", type=int, help="default: 0")
     parser.add_argument(
         "--checkpoint_seconds",

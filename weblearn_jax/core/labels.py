@@ -35,9 +35,10 @@ def scatter(
     return jax.lax.scan(add_column, table, words.T)[0]
 
 
-def count(words: Int[Array, "n k"], totals: Int[Array, "m"]) -> Int[Array, "m"]:
-    """`totals` plus the number of rows that have each word."""
-    return totals.at[words].add(1, mode="drop", wrap_negative_indices=False)
+def count(words: Int[Array, "n k"], weights: Float[Array, "n"], num_words: int) -> Array:
+    """Y' @ weights."""
+    totals = jnp.zeros(num_words, weights.dtype)
+    return totals.at[words].add(weights[:, None], mode="drop", wrap_negative_indices=False)
 
 
 def add_to_rows(

@@ -47,9 +47,9 @@ _FAMILIES = {"siglip": _siglip, "dinov2": _dinov2}
 class ImageModel(Pretrained):
     """The files of a SigLIP or DINOv2 model; of the default encoder if `name` is None."""
 
-    def __init__(self, name: str | os.PathLike | None = None) -> None:
+    def __init__(self, name: str | os.PathLike | None = None, *, download: bool = True) -> None:
         try:
-            super().__init__(name or encoders.DEFAULT_ENCODER, _FAMILIES)
+            super().__init__(name or encoders.DEFAULT_ENCODER, _FAMILIES, download=download)
             settings = self.read_json(_PREPROCESSOR)
             with reading(self.file(_PREPROCESSOR)):
                 self.num_features, self.preprocessing = _FAMILIES[self.model_type](self, settings)

@@ -115,7 +115,7 @@ class TextEncoder:
             return np.asarray(apply_stack(self._stack, tokens + self._positions))[: len(batch)]
 
         blocks = [np.empty((0, self.width), np.float32)]
-        with progress_bar("Embedding words", len(ids), unit="words") as progress:
+        with progress_bar("Embedding text", len(ids), unit="texts") as progress:
             # The first batch goes alone, so that the threads do not both compile the same code.
             first = map(encode, itertools.islice(batches, 1))
             for block in itertools.chain(first, map_ahead(encode, batches, workers=2)):

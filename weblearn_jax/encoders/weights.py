@@ -34,8 +34,10 @@ class Unavailable(InputError):
 class Pretrained:
     """One model. The network is used only for a file that is not on this machine yet."""
 
-    def __init__(self, name: str | os.PathLike, model_types: Collection[str]) -> None:
-        folder = Path(name).expanduser()
+    def __init__(
+        self, name: str | os.PathLike, model_types: Collection[str], *, download: bool = True
+    ) -> None:
+        folder, self._may_download = Path(name).expanduser(), download
         self._folder = folder.resolve() if folder.is_dir() else None
         self.name = str(self._folder or name)
         self.config = self.read_json(CONFIG)
@@ -48,7 +50,9 @@ class Pretrained:
 
     def file(self, filename: str) -> Path:
         if self._folder is None:
-            return _cached(self.name, filename) or _download(self.name, filename)
+            if not (cached := _cached(self.name, filename)) and not self._may_download:
+                raise Unavailable(f"{self.name} is not on this machine.")
+            return cached or _download(self.name, filename)
         if not (self._folder / filename).is_file():
             raise Unavailable(
                 f"{self._folder / filename} is missing. Fill the folder with "
@@ -171,7 +175,7 @@ def _cached(name: str, filename: str) -> Path | None:
     try:
         cached = huggingface_hub.try_to_load_from_cache(name, filename)
     except HFValidationError:
-        raise InputError(
+        raise Unavailable(
             f"The encoder {name} is neither a folder nor a Hugging Face name such as owner/model."
         ) from None
     return Path(cached) if isinstance(cached, str) else None

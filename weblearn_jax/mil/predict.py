@@ -11,6 +11,7 @@ from jaxtyping import Array, ArrayLike, Float
 from weblearn_jax.core import float64, kernels
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.precision import matmul
+from weblearn_jax.core.types import ScoreKind
 
 
 class Model(NamedTuple):
@@ -59,6 +60,18 @@ class ConceptModel(NamedTuple):
     bandwidth: Float[np.ndarray, ""]
     weights: Float[np.ndarray, "d m"]
     bias: Float[np.ndarray, " m"]
+
+    @property
+    def score_kind(self) -> ScoreKind:
+        return "margin"
+
+    @property
+    def is_linear(self) -> bool:
+        return False
+
+    @property
+    def word_embeddings(self) -> None:
+        return None
 
     def scores(self, unit_features: Float[ArrayLike, "n d"]) -> Float[Array, "n m"]:
         """Each word's score for each photo; above 0 says that the word applies."""

@@ -74,6 +74,7 @@ def from_sums(
     batch_size: ArrayLike = 256,
 ) -> State:
     """The consolidated state for a set of sums. The arguments are those of `fit`."""
+    sums = Sums(*(jnp.asarray(part, jnp.float32) for part in sums))
     hyper = hyper._replace(ridge=choose_ridge(key, sums) if ridge is None else ridge)
     rank = rank or default_rank(len(sums.gram), len(sums.word_counts))
     return solved_state(key, sums, hyper, batch_size, rank=rank)._replace(sums=sums)
@@ -122,7 +123,7 @@ def _implied_sums(state: State) -> Sums:
     return Sums(
         gram=gram,
         word_features=matmul(embeddings, fitted.T),
-        word_counts=jnp.ceil(explained).astype(jnp.int32),
+        word_counts=jnp.ceil(explained),
         features=jnp.zeros(len(gram), jnp.float32),
-        photos=jnp.round(jnp.trace(gram)).astype(jnp.int32),
+        photos=jnp.round(jnp.trace(gram)),
     )

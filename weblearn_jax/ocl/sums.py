@@ -1,10 +1,11 @@
 """The one-pass sums from which the best linear model can be solved at any time."""
 
+import functools
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, ArrayLike, Float
 
 from weblearn_jax.core import labels, linalg
 from weblearn_jax.core.types import Batch
@@ -13,13 +14,16 @@ _BLOCK_ROWS = 4096
 
 
 class Sums(NamedTuple):
-    """Each field adds up over photos, so order does not matter and shards merge exactly."""
+    """Each field adds up over photos, so order does not matter and shards merge exactly.
+
+    Photos can have weights, so counts need not be whole numbers.
+    """
 
     gram: Float[Array, "d d"]  # X'X
     word_features: Float[Array, "m d"]  # Y'X
-    word_counts: Int[Array, "m"]  # Y'1
+    word_counts: Float[Array, "m"]  # Y'1
     features: Float[Array, "d"]  # X'1
-    photos: Int[Array, ""]  # Those with features or words; padding does not count.
+    photos: Float[Array, ""]  # Those with features or words; padding does not count.
 
     def of_first(self, num_words: int) -> "Sums":
         """The sums for only so many words."""
@@ -32,37 +36,57 @@ def empty_sums(num_features: int, num_words: int) -> Sums:
     return Sums(
         gram=jnp.zeros((num_features, num_features), jnp.float32),
         word_features=jnp.zeros((num_words, num_features), jnp.float32),
-        word_counts=jnp.zeros(num_words, jnp.int32),
+        word_counts=jnp.zeros(num_words, jnp.float32),
         features=jnp.zeros(num_features, jnp.float32),
-        photos=jnp.zeros((), jnp.int32),
+        photos=jnp.zeros((), jnp.float32),
     )
 
 
-def accumulate(sums: Sums, batch: Batch) -> Sums:
-    """Adds a batch of any size, in blocks that bound the working memory."""
+def accumulate(sums: Sums, batch: Batch, weights: Float[ArrayLike, "n"] | None = None) -> Sums:
+    """Adds a batch of any size, in blocks that bound the working memory.
+
+    Args:
+      sums: So far.
+      batch: The photos.
+      weights: Of the rows, 0 or more. A weight of 2 equals the row given twice.
+    """
+    sums = Sums(*(jnp.asarray(part, jnp.float32) for part in sums))
     blocks, left_over = divmod(len(batch.features), _BLOCK_ROWS)
+    rows = batch, None if weights is None else jnp.asarray(weights, jnp.float32)
 
     def add_block(index: Array, sums: Sums) -> Sums:
-        start = index * _BLOCK_ROWS
-        parts = (jax.lax.dynamic_slice_in_dim(part, start, _BLOCK_ROWS) for part in batch)
-        return _add(sums, Batch(*parts))
+        block = functools.partial(
+            jax.lax.dynamic_slice_in_dim, start_index=index * _BLOCK_ROWS, slice_size=_BLOCK_ROWS
+        )
+        return _add(sums, *jax.tree.map(block, rows))
 
     if blocks:
         sums = jax.lax.fori_loop(0, blocks, add_block, sums)
     if left_over:
-        sums = _add(sums, Batch(*(part[-left_over:] for part in batch)))
+        sums = _add(sums, *jax.tree.map(lambda part: part[-left_over:], rows))
     return sums
 
 
-def _add(sums: Sums, batch: Batch) -> Sums:
+def _add(sums: Sums, batch: Batch, weights: Float[Array, "n"] | None) -> Sums:
     features = jnp.asarray(batch.features, jnp.float32)
     words = labels.distinct(batch.words, len(sums.word_counts))
     real = (features != 0).any(1) | (words >= 0).any(1)
+    shares, rooted, weighted = real.astype(jnp.float32), features, features
+    if weights is not None:
+        shares = shares * weights
+        rooted, weighted = features * jnp.sqrt(weights)[:, None], features * weights[:, None]
+
+    def scattered(table: Array, rows: Array) -> Array:
+        """A row is lost in rounding beside millions, so a block is summed apart if it is cheap."""
+        if table.size > features.size:
+            return labels.scatter(table, words, rows)
+        return table + labels.scatter(jnp.zeros_like(table), words, rows)
+
     return Sums(
         # Rounding averages out in a plain sum, so a GPU may use its tensor cores here.
-        gram=sums.gram + linalg.gram(features, precision="high"),
-        word_features=labels.scatter(sums.word_features, words, features),
-        word_counts=labels.count(words, sums.word_counts),
-        features=sums.features + features.sum(0),
-        photos=sums.photos + real.sum(dtype=jnp.int32),
+        gram=sums.gram + linalg.gram(rooted, precision="high"),
+        word_features=scattered(sums.word_features, weighted),
+        word_counts=sums.word_counts + labels.count(words, shares, len(sums.word_counts)),
+        features=sums.features + weighted.sum(0),
+        photos=sums.photos + shares.sum(),
     )

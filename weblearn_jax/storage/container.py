@@ -15,7 +15,7 @@ import safetensors.numpy
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.atomic import replacing
 
-VERSION = 1
+VERSION = 2
 
 
 class Contents(NamedTuple):

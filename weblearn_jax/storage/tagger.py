@@ -5,15 +5,18 @@ import dataclasses
 import importlib
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Batch, Predictor
 from weblearn_jax.data.features import EncoderSpec
+from weblearn_jax.data.signature import Signature
 from weblearn_jax.ocl import Sums
 from weblearn_jax.storage import container
+from weblearn_jax.tagging.lexicon import Lexicon, TowerLexicon
+from weblearn_jax.tagging.memory import Memory
 
 # Each predictor is a flat NamedTuple of arrays, saved field by field under one of these names.
 # The names and the fields are part of the format. Classes are imported only when needed.
@@ -23,26 +26,6 @@ _PREDICTORS = {
     "concepts": ("weblearn_jax.mil.predict", "ConceptModel"),
     "mapped_concepts": ("weblearn_jax.baselines.adaptation.predictor", "MappedConceptModel"),
 }
-
-
-class Lexicon(NamedTuple):
-    """What it takes to answer a word outside the vocabulary, through related words."""
-
-    text_encoder: str
-    rare_words: list[str]  # Seen, but less often than the minimum count.
-    rare_counts: np.ndarray
-    rare_codes: np.ndarray  # The mean code of each one's photos: its embedding over its base rate.
-    vectors: np.ndarray  # Text embeddings of the vocabulary, then of the rare words.
-
-
-class Memory(NamedTuple):
-    """What it takes to go on learning without the old photos."""
-
-    words: list[str]  # The rows of the sums: the vocabulary, then words that may yet enter it.
-    sums: Sums
-    keys: np.ndarray  # Sorted, 64 bits for each photo learned, by which a repeat is noticed.
-    sample: Batch  # The photos of the smallest keys, in that order: a fair draw that merges.
-    aliases: np.ndarray = np.empty(0, np.uint64)  # Sorted; they outlast a move or a new caption.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -57,8 +40,18 @@ class Tagger:
     encoder: EncoderSpec | None  # None if the features came without a record of it.
     predictor: Predictor
     settings: dict[str, Any] = dataclasses.field(default_factory=dict)  # Plain JSON.
-    lexicon: Lexicon | None = None
+    lexicon: Lexicon | TowerLexicon | None = None
     memory: Memory | None = None
+    feature_power: np.ndarray | None = None  # The mean square of each of their coordinates.
+
+    @property
+    def has_tower(self) -> bool:
+        """Whether its words start from its encoder's text tower."""
+        return isinstance(self.lexicon, TowerLexicon)
+
+    @property
+    def signature(self) -> Signature:
+        return Signature(self.mean_feature, self.feature_power)
 
     @property
     def num_features(self) -> int:
@@ -91,12 +84,15 @@ def save(tagger: Tagger, path: str | os.PathLike) -> None:
         "settings": tagger.settings,
     }
     groups = {
-        "training": {"counts": tagger.counts, "mean_feature": tagger.mean_feature},
+        "training": {
+            name: getattr(tagger, name) for name in ("counts", "mean_feature", "feature_power")
+        },
         "predictor": predictor._asdict(),
     }
     if tagger.lexicon:
         groups["lexicon"] = arrays = tagger.lexicon._asdict()
-        description["lexicon"] = {name: arrays.pop(name) for name in ("text_encoder", "rare_words")}
+        texts = [name for name in ("text_encoder", "rare_words") if name in arrays]
+        description["lexicon"] = {name: arrays.pop(name) for name in texts}
     if memory := tagger.memory:
         description["waiting_words"] = memory.words[len(tagger.words) :]
         groups["sums"] = memory.sums._asdict()
@@ -119,24 +115,24 @@ def load(model: ModelLike, *, memory: bool = True) -> Tagger:
             raise InputError(f"{model} needs a later release. Upgrade weblearn_jax.")
         module, name = _PREDICTORS[description["predictor"]]
         words, encoder = description["words"], description["encoder"]
-        lexicon = description.get("lexicon")
+        if lexicon := description.get("lexicon"):
+            kind = Lexicon if "text_encoder" in lexicon else TowerLexicon
+            lexicon = kind(**lexicon, **group("lexicon"))
         remembered = None
         if memory and "waiting_words" in description:
             sums, sample = Sums(**group("sums")), Batch(**group("sample"))
             all_words = words + description["waiting_words"]
             remembered = Memory(all_words, sums, sample=sample, **group("seen"))
-        training = group("training")
         return Tagger(
             method=description["method"],
             words=words,
-            counts=training["counts"],
             photos=description["photos"],
-            mean_feature=training["mean_feature"],
             encoder=EncoderSpec(**encoder) if encoder else None,
             predictor=getattr(importlib.import_module(module), name)(**group("predictor")),
             settings=description["settings"],
-            lexicon=Lexicon(**lexicon, **group("lexicon")) if lexicon else None,
+            lexicon=lexicon,
             memory=remembered,
+            **group("training"),
         )
 
 

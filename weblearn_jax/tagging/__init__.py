@@ -1,7 +1,14 @@
-"""From OCL's sums to the default model: word prior, non-linear stage and calibration.
+"""The default model, whole: what it remembers, how it is solved, and how it answers new words.
 
-`held_out.fit` consolidates, `held_out.with_prior` lets words borrow, and `selection.choose` picks
-the stages and calibrates. The result is a `Classifier`. No input or output happens here.
+| module | holds |
+|---|---|
+| `memory` | the sums and the sample, and how those of separate runs join |
+| `solve` | from a memory to a `Classifier` and a lexicon, by way of `held_out` and `selection` |
+| `zero_shot`, `prior` | what text gives a word: a text tower's start, or related words' help |
+| `neighbours`, `calibration` | the non-linear stage, and the curves from evidence to probability |
+| `lexicon` | classifiers for words outside the vocabulary |
+
+No input or output happens here.
 """
 
 from weblearn_jax.tagging.classifier import Classifier

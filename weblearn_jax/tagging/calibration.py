@@ -6,7 +6,7 @@ that as far as its own data warrants. The histograms are small, so this runs on 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -36,7 +36,16 @@ def link(evidence: ArrayLike) -> Array:
     return jnp.arcsinh(jnp.asarray(evidence) / _LINK_SCALE)
 
 
-def base_rates(counts: np.ndarray, photos: int) -> Float[np.ndarray, "m"]:
+def log_odds(evidence: Any, slopes: Any, intercepts: Any) -> np.ndarray:
+    """A curve's value, on the host and in the precision of its arguments."""
+    return slopes * np.arcsinh(evidence / _LINK_SCALE) + intercepts
+
+
+def chances(evidence: Any, slopes: Any, intercepts: Any) -> Any:
+    return np.exp(-np.logaddexp(0, -log_odds(evidence, slopes, intercepts)))
+
+
+def base_rates(counts: np.ndarray, photos: float) -> Float[np.ndarray, "m"]:
     """The share of photos that have each word, kept strictly between 0 and 1."""
     return (counts + 0.5) / (photos + 1)
 

@@ -3,16 +3,18 @@
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from weblearn_jax.core.precision import matmul
-from weblearn_jax.core.types import LinearModel
+from weblearn_jax.core.types import LinearModel, ScoreKind
+from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.tagging import calibration, neighbours
 
 
 class Classifier(NamedTuple):
-    """A linear model, an optional non-linear stage, and a calibration curve for each word."""
+    """A linear model with optional stages, and a calibration curve for each word."""
 
     projection: Float[Array, "d r"]
     embeddings: Float[Array, "m r"]
@@ -24,19 +26,45 @@ class Classifier(NamedTuple):
     correction: Float[Array, ""] | None = None  # The weight of the neighbours' residuals.
     sample_features: Float[Array, "s d"] | None = None
     sample_words: Int[Array, "s k"] | None = None
+    # The start from a text tower. `zero_shot` has the formula.
+    text_directions: Float[Array, "m d"] | None = None
+    learned_shares: Float[Array, "m"] | None = None
+
+    @property
+    def score_kind(self) -> ScoreKind:
+        return "probability"
+
+    @property
+    def is_linear(self) -> bool:
+        return self.emphasis is None
+
+    @property
+    def word_embeddings(self) -> Float[Array, "m e"]:
+        if self.text_directions is None or self.learned_shares is None:
+            return self.embeddings
+        text_shares = jnp.sqrt(1 - self.learned_shares**2)
+        learned = unit_rows(self.embeddings) * self.learned_shares[:, None]
+        return jnp.hstack([learned, unit_rows(self.text_directions) * text_shares[:, None]])
 
     def scores(self, features: Float[Array, "n d"]) -> Float[Array, "n m"]:
         """The probability that a photo's caption has the word, from unit-length features."""
-        if self.emphasis is None:
-            linear = LinearModel(self.projection, self.embeddings)
-            return self.from_products(linear.scores(features))
-        evidence = self._non_linear_evidence(features)
-        return self.probabilities(standardised(evidence, self.embeddings))
+        if self.is_linear:
+            bias = -matmul(self.embeddings, self.mean_code)
+            learned = LinearModel(self.projection, self.embeddings, bias).scores(features)
+        else:
+            learned = self._non_linear_evidence(features)
+        evidence = learned * self._gains()
+        if self.text_directions is not None:
+            evidence += text_evidence(features, self.text_directions)
+        return self.probabilities(evidence)
+
+    def directions(self) -> Float[Array, "m d"]:
+        learned = matmul(self.embeddings, self.projection.T) * self._gains()[:, None]
+        return learned if self.text_directions is None else learned + self.text_directions
 
     def from_products(self, products: Float[Array, "n m"]) -> Float[Array, "n m"]:
-        """The scores of a model with no non-linear stage, given X W U'."""
-        evidence = products - matmul(self.embeddings, self.mean_code)
-        return self.probabilities(standardised(evidence, self.embeddings))
+        at_the_mean = matmul(self.embeddings, self.mean_code) * self._gains()
+        return self.probabilities(products - at_the_mean)
 
     def probabilities(self, evidence: Float[Array, "n m"]) -> Float[Array, "n m"]:
         return jax.nn.sigmoid(self.slopes * calibration.link(evidence) + self.intercepts)
@@ -48,12 +76,12 @@ class Classifier(NamedTuple):
             renumbered = np.full(len(self.embeddings) + 1, -1, np.int32)  # The last is padding's.
             renumbered[words] = np.arange(len(words))
             sample_words = renumbered[sample_words]  # type: ignore[assignment]
-        return self._replace(
-            embeddings=self.embeddings[words],
-            slopes=self.slopes[words],
-            intercepts=self.intercepts[words],
-            sample_words=sample_words,
-        )
+        by_word = ("embeddings", "slopes", "intercepts", "text_directions", "learned_shares")
+        parts = {name: part[words] for name in by_word if (part := getattr(self, name)) is not None}
+        return self._replace(**parts, sample_words=sample_words)
+
+    def _gains(self) -> Float[Array, "m"]:
+        return gains(self.embeddings, self.learned_shares)
 
     def _non_linear_evidence(self, features: Float[Array, "n d"]) -> Float[Array, "n m"]:
         assert self.emphasis is not None
@@ -68,9 +96,16 @@ class Classifier(NamedTuple):
         return damping * (matmul(codes, self.embeddings.T) + self.correction * near_words)
 
 
-def standardised(evidence: Float[Array, "n m"], embeddings: Float[Array, "m r"]) -> Array:
-    """In standard deviations over the training photos, whose codes have about unit variance."""
-    return evidence * jax.lax.rsqrt((embeddings**2).sum(1) + 1e-30)
+def gains(embeddings: Float[Array, "m r"], shares: Float[Array, "m"] | None) -> Float[Array, "m"]:
+    """From learned scores to evidence: in standard deviations, times each word's share.
+
+    The training photos' codes have about unit variance, so an embedding's length is its deviation.
+    """
+    return (1 if shares is None else shares) * jax.lax.rsqrt((embeddings**2).sum(1) + 1e-30)
+
+
+def text_evidence(features: Float[Array, "n d"], directions: Float[Array, "m d"]) -> Array:
+    return matmul(features, jnp.asarray(directions, jnp.float32).T)
 
 
 def damping_for(excitement: Float[Array, "n k"]) -> Float[Array, "n 1"]:

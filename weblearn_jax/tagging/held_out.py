@@ -17,7 +17,7 @@ from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import Batch
 from weblearn_jax.ocl import Sums, consolidation
 from weblearn_jax.tagging import neighbours, prior
-from weblearn_jax.tagging.classifier import damping_for, standardised
+from weblearn_jax.tagging.classifier import damping_for, gains, text_evidence
 
 _WAITING_WEIGHT = 0.01  # Words below the minimum count get only the rank that the others leave.
 
@@ -33,6 +33,8 @@ class Fit(NamedTuple):
     weights: Float[Array, "m"]  # Of the words in a photo's excitement.
     loans: prior.Loans | None = None
     with_loans: Float[Array, "m r"] | None = None  # The embeddings under the word prior.
+    text_directions: Float[Array, "m d"] | None = None
+    learned_shares: Float[Array, "m"] | None = None
 
 
 class Blend(NamedTuple):
@@ -60,7 +62,7 @@ def fit(key: Array, sums: Sums, ridge: ArrayLike, *, known: int, rank: int) -> F
 
 
 @jax.jit
-def with_prior(fit: Fit, vectors: Float[Array, "all e"], counts: Int[Array, "all"]) -> Fit:
+def with_prior(fit: Fit, vectors: Float[Array, "all e"], counts: Float[ArrayLike, "all"]) -> Fit:
     """Adds what each known word borrows, given the text embeddings of all the words."""
     known = len(fit.weights)
     loans = prior.loans(vectors[:known], jnp.arange(known), vectors, counts)
@@ -68,10 +70,15 @@ def with_prior(fit: Fit, vectors: Float[Array, "all e"], counts: Int[Array, "all
     return fit._replace(loans=loans, with_loans=with_loans)
 
 
+def with_start(fit: Fit, directions: ArrayLike | None, shares: ArrayLike | None) -> Fit:
+    """Adds the known words' start from a text tower, as `zero_shot.start` gives it."""
+    return fit._replace(text_directions=directions, learned_shares=shares)  # type: ignore[arg-type]
+
+
 def evidence(
     fit: Fit, sample: Batch, photos: Batch, own_rows: Int[Array, "n"], blends: tuple[Blend, ...]
 ) -> list[Float[Array, "n m"]]:
-    """For each blend, the standardised evidence that `Classifier` would give, leaving one out.
+    """For each blend, the evidence that `Classifier` would give, leaving one out.
 
     It is exact at the full rank. Below it, a photo's pull on each word is scaled by `retained`.
 
@@ -110,9 +117,12 @@ def evidence(
             near_words - matmul(near_codes, embeddings.T) + near_leverage * pull,
         )
 
+    text = 0.0 if fit.text_directions is None else text_evidence(features, fit.text_directions)
+
     def blended(blend: Blend) -> Array:
         embeddings, linear, residuals = stages(blend.prior)
         damping = damping_for(stages(False)[1] * fit.weights) if blend.damped else 1.0
-        return standardised(damping * (linear + blend.correction * residuals), embeddings)
+        learned = damping * (linear + blend.correction * residuals)
+        return text + learned * gains(embeddings, fit.learned_shares)
 
     return [blended(blend) for blend in blends]

@@ -9,12 +9,15 @@ import numpy as np
 from jaxtyping import Array
 
 from weblearn_jax.core.types import Batch
-from weblearn_jax.tagging import calibration, held_out, histograms, neighbours
-from weblearn_jax.tagging.classifier import Classifier
+from weblearn_jax.tagging import calibration, held_out, histograms, neighbours, zero_shot
+from weblearn_jax.tagging.classifier import Classifier, text_evidence
 from weblearn_jax.tagging.held_out import Blend, Fit
 
 _CORRECTIONS = (0.0, 0.15, 0.4, 0.8)
 _WORTHWHILE = 0.002  # The non-linear stage slows every query, so it must explain this share more.
+# Neighbours also predict what an album's owner tags. Beside a tower, a small gain is only that.
+_AGAINST_A_TOWER = 0.01
+_USUAL_CURVE_WEIGHT = 300  # In positives. A few junk tags must not flatten every new word's curve.
 _LEAST_SAMPLE_SHARE = 0.25  # A thinner sample seldom holds a photo's true neighbours.
 _BLOCK_ROWS = 256
 
@@ -23,10 +26,11 @@ class Choice(NamedTuple):
     classifier: Classifier
     blend: Blend
     explained: float
+    text_curve: np.ndarray | None  # The slope and intercept for a word that has only its text.
 
 
 def choose(
-    fit: Fit, counts: np.ndarray, photos: int, sample: Batch, *, linear: bool = False
+    fit: Fit, counts: np.ndarray, photos: float, sample: Batch, *, linear: bool = False
 ) -> Choice:
     """Tries each blend on the sample, leaving one photo out at a time, and calibrates the best."""
     size = len(sample.features)
@@ -36,14 +40,27 @@ def choose(
     fit, known = jax.device_get(fit), len(fit.weights)
     rates = calibration.base_rates(counts, photos)
     spreads = np.linalg.norm(fit.embeddings[:known], axis=1)
+    has_tower = fit.text_directions is not None
+    text_curve = _pooled_curve(counted.pop(), rates) if has_tower else None
     curves = {b: calibration.fit(h, rates, spreads) for b, h in zip(blends, counted, strict=True)}
 
     def merit(blend: Blend) -> float:
         explained = curves[blend].explained
-        return explained - _WORTHWHILE * abs(explained) * blend.damped
+        cost = _WORTHWHILE * blend.damped + _AGAINST_A_TOWER * bool(has_tower and blend.correction)
+        return explained - cost * abs(explained)
 
     best = max(blends, key=merit)
-    return Choice(_assemble(fit, sample, best, curves[best]), best, curves[best].explained)
+    return Choice(
+        _assemble(fit, sample, best, curves[best]), best, curves[best].explained, text_curve
+    )
+
+
+def _pooled_curve(counted: histograms.Histograms, rates: np.ndarray) -> np.ndarray:
+    """One curve for all the words together."""
+    pooled = histograms.Histograms(*(part.sum(0, np.int64, keepdims=True) for part in counted))
+    curve = calibration.fit(pooled, rates.mean(keepdims=True), np.ones(1))
+    both = np.concatenate([curve.slopes, curve.intercepts]), zero_shot.USUAL_CURVE
+    return np.average(both, 0, [pooled.positives.sum(), _USUAL_CURVE_WEIGHT]).astype(np.float32)
 
 
 def _blends(with_prior: bool, non_linear: bool) -> tuple[Blend, ...]:
@@ -56,17 +73,22 @@ def _blends(with_prior: bool, non_linear: bool) -> tuple[Blend, ...]:
 def _count_evidence(
     fit: Fit, sample: Batch, blends: tuple[Blend, ...]
 ) -> list[histograms.Histograms]:
+    """A histogram for each blend, and then one for the text alone if there is a tower."""
     size = len(sample.features)
     sample = sample._replace(features=sample.features.astype(jnp.float32))
 
     def add_block(counted: list, rows: Array) -> tuple[list, None]:
         block = Batch(sample.features[rows], sample.words[rows])
         evidence = held_out.evidence(fit, sample, block, rows, blends)
+        if fit.text_directions is not None and fit.learned_shares is not None:
+            text_shares = jnp.sqrt(1 - fit.learned_shares**2).clip(1e-3)
+            evidence.append(text_evidence(block.features, fit.text_directions) / text_shares)
         pairs = zip(counted, evidence, strict=True)
         return [histograms.add(*pair, block.words, rows < size) for pair in pairs], None
 
     blocks = jnp.arange(size + -size % _BLOCK_ROWS).reshape(-1, _BLOCK_ROWS)
-    return jax.lax.scan(add_block, [histograms.empty(len(fit.weights)) for _ in blends], blocks)[0]
+    empty = [histograms.empty(len(fit.weights))] * (len(blends) + (fit.text_directions is not None))
+    return jax.lax.scan(add_block, empty, blocks)[0]
 
 
 def _assemble(fit: Fit, sample: Batch, blend: Blend, curves: calibration.Calibration) -> Classifier:
@@ -77,6 +99,8 @@ def _assemble(fit: Fit, sample: Batch, blend: Blend, curves: calibration.Calibra
         "mean_code": fit.mean_code,
         "slopes": curves.slopes,
         "intercepts": curves.intercepts,
+        "text_directions": fit.text_directions,
+        "learned_shares": fit.learned_shares,
     }
     if blend.damped:
         # The weighted embeddings have orthogonal columns, so their lengths stand in for them.

@@ -13,8 +13,9 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Batch
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.storage.checkpoint import Checkpoint
-from weblearn_jax.storage.tagger import Memory
-from weblearn_jax.workflows import hosts, memory
+from weblearn_jax.tagging import memory
+from weblearn_jax.tagging.memory import Memory
+from weblearn_jax.workflows import hosts
 from weblearn_jax.workflows.inputs import table_of
 from weblearn_jax.workflows.keys import BY_ID, BY_WORDS, EXACT, Keys, matches
 from weblearn_jax.workflows.training_set import TrainingSet

@@ -13,6 +13,7 @@ from weblearn_jax.baselines.adaptation import train_adapted
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.options import ReadOptions
+from weblearn_jax.data.signature import Signature
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.words.text import item_words
 from weblearn_jax.storage.tagger import Tagger, check_destination, save
@@ -58,7 +59,7 @@ def concepts(
         target: Photos like those that will be scored. Their captions are not used.
         target_split: Keeps only this split of the target.
         paper: Follows the paper's protocol and fixed settings instead of tuning.
-        encoder: Embeds photos, where the source has no features.
+        encoder: Embeds photos; for a plain store, says which encoder made it.
         seed: Of the draw of irrelevant photos.
         **options: How to read the source.
     """
@@ -78,6 +79,8 @@ def concepts(
     if source.features is None:
         source = with_features(source, encoder or _encoder_name(target))
         found = _find(source, wanted, seed)  # Unreadable photos have dropped out.
+    elif encoder:
+        source = with_features(source, encoder)
     target_features = _target_features(target, source, encoder) if target else None
 
     recipe = mil.Recipe()
@@ -94,12 +97,14 @@ def concepts(
             adapter,
         )
 
+    signature = Signature.of(table_of(source))
     tagger = Tagger(
         method=method,
         words=wanted,
         counts=np.array([len(concept.relevant) for concept in found]),
         photos=len(table_of(source)),
-        mean_feature=_sample(source).mean(0),
+        mean_feature=signature.mean,
+        feature_power=signature.power,
         encoder=source.encoder,
         predictor=predictor,
         settings={
@@ -150,7 +155,8 @@ def _target_features(target: Source, source: Source, encoder: str | None) -> np.
             f"{source.path} does not record its encoder, so the photos in {target.path} cannot "
             "be embedded to match. Name it with --encoder, or give a feature store as the target."
         )
-    target = with_features(target, encoder or _encoder_name(source))
+    if target.features is None:
+        target = with_features(target, encoder or _encoder_name(source))
     require_one_encoder(source, target)
     return _sample(target)
 

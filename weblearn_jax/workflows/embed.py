@@ -41,7 +41,8 @@ def embed(
     Args:
         source: A photo folder, a caption file or WebDataset shards.
         out: A new or empty folder, or an earlier store of this source, which is replaced.
-        encoder: A DINOv2 model's Hugging Face name or folder; dinov2-small if None.
+        encoder: A SigLIP or DINOv2 model's Hugging Face name or folder. By default that of the
+            store at `out`, or else SigLIP 2.
         shard: "I/N" or (I, N), to take one of N parts. Count the parts from 0 or from 1.
         **options: How to read the source.
 
@@ -51,13 +52,13 @@ def embed(
     folder = Path(out)
     index, count = _parse_shard(shard)
     part = f"{index}/{count}" if count > 1 else None
-    _earlier_store(folder, part)  # A wrong `out` is refused before the source is read.
+    earlier = _earlier_store(folder, part)  # A wrong `out` is refused before the source is read.
     photos = open_source(Path(source), **options)
     items = _items_to_embed(photos, index, count)
-    model = ImageModel(encoder)
+    model = ImageModel(encoder or (earlier.encoder.name if earlier and earlier.encoder else None))
 
     with _working_in(folder) as work:
-        journal = Journal(work / encoder_key(model), model.num_features)
+        journal = Journal(work / encoder_key(model.spec), model.num_features)
         stamps = stamp_items(items)
         earlier = _earlier_store(folder, part)
         if earlier:

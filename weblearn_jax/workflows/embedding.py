@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.atomic import replacing
-from weblearn_jax.data.features import Features
+from weblearn_jax.data.features import EncoderSpec, Features
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.media.files import MISSING, NO_FILE
 from weblearn_jax.data.source import Source
@@ -24,9 +24,9 @@ _EXAMPLES = 3
 _log = logging.getLogger(__name__)
 
 
-def encoder_key(model: ImageModel) -> str:
+def encoder_key(spec: EncoderSpec) -> str:
     """A folder name shared by all encoders that give the same features."""
-    return digest(json.dumps([model.spec.checksum, model.spec.preprocessing]))
+    return digest(json.dumps([spec.checksum, spec.preprocessing]))
 
 
 def stamp_items(items: Sequence[Item]) -> list[str]:

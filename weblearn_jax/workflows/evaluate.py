@@ -15,11 +15,13 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.words.vocabulary import WordLists, read_words
-from weblearn_jax.storage.tagger import Memory, ModelLike, load
-from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, read_blocks, table_of
+from weblearn_jax.storage.tagger import ModelLike, load
+from weblearn_jax.tagging.memory import Memory
+from weblearn_jax.workflows.inputs import SourceLike, features_for, read_blocks, table_of
 from weblearn_jax.workflows.keys import matches, photo_keys
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
 from weblearn_jax.workflows.scoring import is_calibrated, score_blocks, thresholds
+from weblearn_jax.workflows.truth import matched, opened_for_truth, read_labels
 
 _TOP = 5
 _KEPT_SCORES = 2**25  # More than these are computed twice, so that memory stays bounded.
@@ -36,7 +38,7 @@ class Evaluation(NamedTuple):
     precision_at_1: float
     precision_at_3: float
     precision_at_5: float
-    f1: float | None  # Mean over words, of the tags that `tag` gives by default.
+    f1: float | None  # Mean over words, each given above its threshold as a tag.
     calibration_error: float | None  # Over each photo's five best words, in ten bins.
     photos: int
     words: int
@@ -57,6 +59,7 @@ def evaluate(
     source: SourceLike,
     *,
     words: str | Sequence[str] | None = None,
+    truth: str | None = None,
     encoder: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Evaluation:
@@ -65,30 +68,37 @@ def evaluate(
     Args:
         model: A model or its path.
         source: Captioned photos or a feature store. An item with no words counts too.
-        words: Any words; the whole vocabulary by default.
+        words: Any words; the whole vocabulary by default, or all the labels of `truth`.
+        truth: A field or column of labels to measure against, in place of the captions and tags.
         encoder: For photos, where the model's own encoder has moved or is not recorded.
         **options: How to read the source.
     """
-    tagger, photos = load(model), opened(source, options)
-    chosen = tagger.words if words is None else listed(words)
-    predictor = tagger.predictor if words is None else predictor_for(tagger, chosen)
+    tagger, photos = load(model), opened_for_truth(source, truth, options)
     photos = features_for(tagger, photos, encoder)
-    truth, total = read_words(photos).within(chosen), len(table_of(photos))
-    if not len(truth.ids):
+    lists = read_words(photos) if truth is None else read_labels(photos, truth)
+    if words is None and truth is None:
+        chosen, predictor, least = tagger.words, tagger.predictor, thresholds(tagger)
+    else:
+        asked = sorted(lists.words) if words is None else listed(words)
+        chosen, scored = (
+            (asked, asked) if truth is None else matched(asked, lists.words, tagger.words)
+        )
+        predictor, least = predictor_for(tagger, scored, encoder), None
+    true, total = lists.within(chosen), len(table_of(photos))
+    if not len(true.ids):
         raise InputError(
             f"{photos.path}: no caption or tag has any of the model's words, so there is nothing "
             "to evaluate against. `weblearn inspect` shows what was read."
         )
-    least = thresholds(tagger) if words is None else None
 
     passes: list[Iterable] = [score_blocks(predictor, len(chosen), photos) for _ in range(2)]
     if total * len(chosen) <= _KEPT_SCORES:
         passes = [list(passes[0])] * 2
 
-    relevant_scores, width = [], truth.usual_width
+    relevant_scores, width = [], true.usual_width
     totals: dict[str, Any] = collections.defaultdict(float)
     for rows, scores in passes[0]:
-        ids, real = truth.padded(rows, width), np.arange(len(scores)) < len(rows)
+        ids, real = true.padded(rows, width), np.arange(len(scores)) < len(rows)
         relevant_scores.append(
             np.take_along_axis(np.asarray(scores)[: len(rows)], ids, 1)[ids >= 0]
         )
@@ -96,11 +106,11 @@ def evaluate(
         for name, value in _tally(scores, ids, real, least).items():
             totals[name] += np.asarray(value, np.float64)
 
-    ladder = streaming_ap.ladder(truth.ids, np.concatenate(relevant_scores), len(chosen))
+    ladder = streaming_ap.ladder(true.ids, np.concatenate(relevant_scores), len(chosen))
     ladder = jax.device_put(ladder)
     for rows, scores in passes[1]:
         ladder = streaming_ap.climb(ladder, scores, np.arange(len(scores)) < len(rows))
-    precisions, counts = streaming_ap.average_precision(ladder), truth.counts
+    precisions, counts = streaming_ap.average_precision(ladder), true.counts
     present = counts > 0
 
     f1 = 2 * totals["right"] / np.maximum(totals["given"] + counts, 1)
@@ -117,7 +127,7 @@ def evaluate(
         words=int(present.sum()),
         words_left_out=int((~present).sum()),
         average_precisions={chosen[j]: float(precisions[j]) for j in np.flatnonzero(present)},
-        trained_on=_trained_on(tagger.memory, photos, truth) if tagger.memory else None,
+        trained_on=_trained_on(tagger.memory, photos, true) if tagger.memory else None,
     )
 
 

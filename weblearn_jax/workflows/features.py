@@ -1,16 +1,21 @@
 """Features for any source, so that every command can take photos directly."""
 
+import copy
 import logging
 import os
 
 import filelock
+import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.cache import cache_folder
+from weblearn_jax.data.features import EncoderSpec
+from weblearn_jax.data.signature import Signature
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.store.journal import Journal, digest
-from weblearn_jax.encoders.image_model import ImageModel, encoder_spec
+from weblearn_jax.encoders.image_model import ImageModel
 from weblearn_jax.workflows.embedding import Embedded, by_reason, encoder_key, stamp_items
+from weblearn_jax.workflows.probes import probes_of
 
 _log = logging.getLogger(__name__)
 
@@ -23,21 +28,18 @@ def with_features(source: Source, encoder: str | os.PathLike | None = None) -> S
 
     Args:
         source: An open source.
-        encoder: A DINOv2 model's Hugging Face name or folder; `DEFAULT_ENCODER` if None.
+        encoder: A model's Hugging Face name or folder; `DEFAULT_ENCODER` if None. For features
+            that record no encoder, it says which one made them.
     """
     if source.features is not None:
-        own = source.encoder
-        if own and encoder not in (None, own.name) and not own.matches(encoder_spec(encoder)):
-            raise InputError(
-                f"{source.path} holds features from {own.name}, not from {encoder}. "
-                "Leave out --encoder, or embed the photos again."
-            )
         if source.skipped and not isinstance(source, Embedded):
             _log.warning("Skipped %s:%s", f"{len(source.skipped):,}", by_reason(source.skipped))
-        return source
+        return _made_by(source, encoder) if encoder else source
     items = list(source.items())
     model = ImageModel(encoder)
-    folder = cache_folder("features") / f"{digest(str(source.path.resolve()))}-{encoder_key(model)}"
+    folder = (
+        cache_folder("features") / f"{digest(str(source.path.resolve()))}-{encoder_key(model.spec)}"
+    )
     folder.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(folder / "lock"):  # A second command waits, then finds the work done.
         journal = Journal(folder, model.num_features)
@@ -46,3 +48,35 @@ def with_features(source: Source, encoder: str | os.PathLike | None = None) -> S
         embedded = Embedded(source, items, stamps, journal, model)
         embedded.report_skips(folder)
     return embedded
+
+
+def _made_by(source: Source, encoder: str | os.PathLike) -> Source:
+    assert source.features is not None
+    if source.encoder and source.encoder.name == encoder:
+        return source
+    named, signature = copy.copy(source), Signature.of(source.features)
+    named.encoder = named_encoder(signature, source.encoder, encoder, source.path)
+    return named
+
+
+def named_encoder(
+    signature: Signature, recorded: EncoderSpec | None, encoder: str | os.PathLike, holder: object
+) -> EncoderSpec:
+    """The record of the encoder that is said to have made some features, if it fits them."""
+    model = ImageModel(encoder)
+    if recorded and not recorded.matches(model.spec):
+        raise InputError(
+            f"{holder} holds features from {recorded.name}, not from {encoder}. "
+            "Leave out --encoder, or embed the photos again."
+        )
+    if len(signature.mean) != model.num_features:
+        raise InputError(
+            f"{holder} has {len(signature.mean):,} features a photo, but the encoder {encoder} "
+            f"gives {model.num_features:,}. Name the encoder that made them, or none."
+        )
+    if not recorded and signature.contradicts(Signature.of(np.vstack(probes_of(model.spec)))):
+        raise InputError(
+            f"The features in {holder} are of the size that the encoder {encoder} gives, but do "
+            "not look like its own. Name the encoder that made them, or none."
+        )
+    return model.spec

@@ -14,6 +14,7 @@ from weblearn_jax.data.discovery.layouts import open_source
 from weblearn_jax.data.features import EncoderSpec, Features
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.progress import progress_bar
+from weblearn_jax.data.signature import Signature
 from weblearn_jax.data.source import Source
 from weblearn_jax.encoders.image_model import ImageModel
 from weblearn_jax.storage.tagger import Tagger
@@ -22,8 +23,6 @@ from weblearn_jax.workflows.features import with_features
 SourceLike = Source | str | os.PathLike
 Result = TypeVar("Result")
 
-# Mean features of one encoder agree across collections; those of two are as good as orthogonal.
-_AGREEMENT_DEVIATIONS = 4
 _MOST_READERS = 8
 
 _log = logging.getLogger(__name__)
@@ -49,21 +48,35 @@ def opened(source: SourceLike, options: ReadOptions) -> Source:
 
 def features_for(tagger: Tagger, source: Source, encoder: str | None = None) -> Source:
     """The source with features in the model's own space. Photos are embedded, once."""
-    unverified = source.features is None and not (encoder or tagger.encoder)
-    if source.features is None:
-        model = ImageModel(
-            encoder or (tagger.encoder.name if tagger.encoder else encoders.LIGHT_ENCODER)
-        )
-        require_match(tagger, source.path, model.num_features, model.spec)
+    guessing = source.features is None and not (encoder or tagger.encoder)
+    if (
+        source.features is None
+    ):  # A model that names no encoder is from when DINOv2 was the default.
+        own = tagger.encoder.name if tagger.encoder else encoders.LIGHT_ENCODER
+        model = ImageModel(encoder or own)
+        _require_same_encoder(tagger, source.path, model.num_features, model.spec)
         encoder = model.name
     source = with_features(source, encoder)
-    require_match(tagger, source.path, table_of(source).shape[1], source.encoder)
-    if unverified:
-        _require_agreement(tagger, source)
+    if not (tagger.encoder and source.encoder):
+        require_match(tagger, source.path, Signature.of(table_of(source)), source.encoder)
+    _require_same_encoder(tagger, source.path, table_of(source).shape[1], source.encoder)
+    if guessing:
+        if not tagger.signature.agrees_with(Signature.of(table_of(source))):
+            raise InputError(_unlike(tagger, source.path, source.encoder))
+        _log.warning("The model names no encoder. Using %s, which fits it.", encoder)
     return source
 
 
 def require_match(
+    tagger: Tagger, name: object, signature: Signature, encoder: EncoderSpec | None
+) -> None:
+    """Refuses features from another encoder than the model's, by its record or by their look."""
+    _require_same_encoder(tagger, name, len(signature.mean), encoder)
+    if not (tagger.encoder and encoder) and tagger.signature.contradicts(signature):
+        raise InputError(_unlike(tagger, name, encoder))
+
+
+def _require_same_encoder(
     tagger: Tagger, name: object, num_features: int, encoder: EncoderSpec | None
 ) -> None:
     if tagger.encoder and encoder and not tagger.encoder.matches(encoder):
@@ -79,27 +92,31 @@ def require_match(
         )
 
 
+def _unlike(tagger: Tagger, name: object, encoder: EncoderSpec | None) -> str:
+    if encoder:
+        return (
+            "The model was trained on features that do not record their encoder, and they do not "
+            f"look like those of {encoder.name}. Name their encoder with --encoder."
+        )
+    own = f", {tagger.encoder.name}" if tagger.encoder else ""
+    return (
+        f"The features of {name} have the model's size, but look like those of another encoder. "
+        f"Embed the photos with the model's own{own}."
+    )
+
+
 def require_one_encoder(one: Source, other: Source) -> None:
-    widths = [table_of(source).shape[1] for source in (one, other)]
-    differ = one.encoder and other.encoder and not one.encoder.matches(other.encoder)
-    if differ or widths[0] != widths[1]:
+    ours, theirs = (Signature.of(table_of(source)) for source in (one, other))
+    widths = len(ours.mean), len(theirs.mean)
+    if widths[0] != widths[1] or (
+        not one.encoder.matches(other.encoder)
+        if one.encoder and other.encoder
+        else ours.contradicts(theirs)
+    ):
         raise InputError(
             f"{one.path} ({widths[0]} features) and {other.path} ({widths[1]}) come from "
             "different encoders. Embed both with one."
         )
-
-
-def _require_agreement(tagger: Tagger, source: Source) -> None:
-    """A model that names no encoder may meet the default one only if its features look alike."""
-    assert source.encoder
-    ours, theirs = tagger.mean_feature, table_of(source)[:1024].mean(0, dtype=np.float32)
-    cosine = ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs))
-    if not cosine * len(ours) ** 0.5 > _AGREEMENT_DEVIATIONS:
-        raise InputError(
-            "The model was trained on features that do not record their encoder, and they do not "
-            f"look like those of {source.encoder.name}. Name their encoder with --encoder."
-        )
-    _log.warning("The model names no encoder. Using %s, which fits it.", source.encoder.name)
 
 
 def require_top(top: int | None) -> None:

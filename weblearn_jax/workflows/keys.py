@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, UInt64
 
 from weblearn_jax.data.words.vocabulary import WordLists
-from weblearn_jax.storage.tagger import Memory
+from weblearn_jax.tagging.memory import Memory
 from weblearn_jax.workflows.inputs import Block
 
 # A photo's keys all cover its features. The first covers its id and its words too. The other two

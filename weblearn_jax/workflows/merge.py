@@ -8,8 +8,10 @@ import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, load_teachable, save
-from weblearn_jax.workflows import memory
-from weblearn_jax.workflows.consolidate import consolidate, open_text_encoder
+from weblearn_jax.tagging import memory
+from weblearn_jax.workflows import text_models
+from weblearn_jax.workflows.consolidate import consolidate
+from weblearn_jax.workflows.features import named_encoder
 from weblearn_jax.workflows.inputs import require_match
 from weblearn_jax.workflows.keys import find
 from weblearn_jax.workflows.settings import Settings
@@ -25,6 +27,7 @@ def merge(
     rank: int | None = None,
     ridge: float | None = None,
     linear: bool | None = None,
+    encoder: str | None = None,
     text_encoder: str | None = None,
 ) -> Tagger:
     """The model that one run over all their photos would give. Vocabularies may differ.
@@ -48,7 +51,7 @@ def merge(
     joined = memory.join([reference.memory], settings.min_count)
     for model in models[1:]:  # One at a time, so that memory does not grow with their number.
         tagger = load_teachable(model)
-        require_match(reference, model, tagger.num_features, tagger.encoder)
+        require_match(reference, model, tagger.signature, tagger.encoder)
         assert tagger.memory
         if shared := np.count_nonzero(find(joined.keys, tagger.memory.keys) >= 0):
             raise InputError(
@@ -61,7 +64,10 @@ def merge(
                 _log.warning("%s has %s %s; the first model's %s holds.", model, name, theirs, ours)
         joined = memory.join([joined, tagger.memory], settings.min_count)
         reference = reference if reference.encoder else tagger
-    merged = consolidate(joined, settings, reference.encoder, open_text_encoder(settings))
+    spec = reference.encoder
+    if encoder:
+        spec = named_encoder(reference.signature, spec, encoder, models[0])
+    merged = consolidate(joined, settings, spec, text_models.for_training(settings, spec))
     if out is not None:
         save(merged, out)
     return merged

@@ -38,6 +38,9 @@ def _adapter(name: str, summary: str) -> Method:
 # The first method of a command is its default.
 METHODS = (
     Method("ocl", "train", "one pass of sums, then one solve", "ocl:fit"),
+    Method(
+        "zero_shot", "train", "the text tower alone; needs no captions", "tagging.solve:text_alone"
+    ),
     _words("ocl_paper", "OCL's online algorithm as published"),
     _words("ocl_batch", "OCL's objective by alternating minimisation"),
     _words("ridge", "ridge regression for each word"),

@@ -1,42 +1,26 @@
-"""A predictor for any words: the model's own, and others answered through related words."""
+"""A predictor for any words: the model's own, and others through its lexicon."""
 
 import difflib
 import logging
 from collections.abc import Sequence
-from typing import NamedTuple, NoReturn
+from typing import NoReturn, cast
 
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.side_by_side import SideBySide
 from weblearn_jax.core.types import Predictor
 from weblearn_jax.data.words.text import normalise
-from weblearn_jax.encoders.weights import Pretrained
 from weblearn_jax.storage.tagger import Tagger
-from weblearn_jax.tagging import Classifier, prior
-from weblearn_jax.workflows.word_vectors import encode
+from weblearn_jax.tagging import Classifier
+from weblearn_jax.tagging.lexicon import Lexicon, TowerLexicon, rare_ids
+from weblearn_jax.workflows.text_models import open_bert, open_tower
 
 _LENDERS_NAMED = 4
 _NOTICES = 10
 _MISSPELT = 0.75  # The least likeness in spelling that is worth a hint.
 
 _log = logging.getLogger(__name__)
-
-
-class _SideBySide(NamedTuple):
-    """Two predictors' columns, interleaved."""
-
-    known: Predictor
-    borrowed: Predictor
-    columns: np.ndarray
-
-    def scores(self, features: Float[Array, "n d"]) -> Float[Array, "n m"]:
-        parts = [self.known.scores(features), self.borrowed.scores(features)]
-        return jnp.concatenate(parts, 1)[:, self.columns]
-
-    def select(self, words: np.ndarray) -> "_SideBySide":
-        return self._replace(columns=self.columns[words])
 
 
 def listed(words: str | Sequence[str]) -> list[str]:
@@ -47,51 +31,50 @@ def listed(words: str | Sequence[str]) -> list[str]:
     raise InputError("The list of words is empty.")
 
 
-def predictor_for(tagger: Tagger, words: Sequence[str]) -> Predictor:
-    """Column j scores `words[j]`, which are distinct and normalised."""
+def predictor_for(tagger: Tagger, words: Sequence[str], encoder: str | None = None) -> Predictor:
+    """Column j scores `words[j]`, which are distinct and normalised.
+
+    `encoder` is where the model's own now lies, if it has moved.
+    """
     position = {word: index for index, word in enumerate(tagger.words)}
     ids = np.array([position.get(word, -1) for word in words])
     if (ids >= 0).all():
         return tagger.predictor.select(ids)
-    borrowed = through_related(tagger, [word for word in words if word not in position])
+    others = _outside(tagger, [word for word in words if word not in position], encoder)
     if (ids < 0).all():
-        return borrowed
+        return others
     columns = np.argsort(np.argsort(ids < 0, kind="stable"))
-    return _SideBySide(tagger.predictor.select(ids[ids >= 0]), borrowed, columns)
+    return SideBySide((tagger.predictor.select(ids[ids >= 0]), others), columns)
 
 
-def through_related(tagger: Tagger, words: Sequence[str]) -> Classifier:
-    """Classifiers for words outside the vocabulary. A rare word also has its own few photos."""
-    lexicon, classifier, known = tagger.lexicon, tagger.predictor, len(tagger.words)
-    if lexicon is None or not isinstance(classifier, Classifier):
+def _outside(tagger: Tagger, words: Sequence[str], encoder: str | None) -> Classifier:
+    lexicon, known = tagger.lexicon, cast(Classifier, tagger.predictor)
+    if lexicon is None:
         _refuse(tagger, words[0], "it has no text encoder to find related words")
-    position = {word: known + index for index, word in enumerate(lexicon.rare_words)}
-    own = np.array([position.get(word, -1) for word in words])
-    vectors = lexicon.vectors[own]
-    if unseen := [word for word in words if word not in position]:
-        vectors[own < 0] = encode(Pretrained(lexicon.text_encoder, ["bert"]), unseen)
+    if not isinstance(lexicon, TowerLexicon):
+        return _through_related(tagger, lexicon, known, words)
+    assert tagger.encoder
+    vectors = open_tower(tagger.encoder, encoder).words(words, cut=False)
+    named = ", ".join(map(repr, words[:_NOTICES])) + ", ..." * (len(words) > _NOTICES)
+    _log.info("Not in the vocabulary, so answered by the text tower: %s", named)
+    return lexicon.classifier(known, rare_ids(lexicon, words), vectors)
 
-    counts = np.concatenate([tagger.counts, lexicon.rare_counts])
-    rare_rates = (lexicon.rare_counts / tagger.photos).astype(np.float32)
-    table = np.concatenate([classifier.embeddings, lexicon.rare_codes * rare_rates[:, None]])
-    loans = prior.loans(vectors, own, lexicon.vectors, counts)
-    embeddings = np.asarray(prior.borrowed(table, loans)) + table[own] * (own >= 0)[:, None]
-    if not (answered := embeddings.any(1)).all():
+
+def _through_related(
+    tagger: Tagger, lexicon: Lexicon, known: Classifier, words: Sequence[str]
+) -> Classifier:
+    rare = rare_ids(lexicon, words)
+    vectors = lexicon.vectors[np.where(rare < 0, 0, rare + len(tagger.words))]
+    if unseen := [word for word, row in zip(words, rare, strict=True) if row < 0]:
+        vectors[rare < 0] = open_bert(lexicon.text_encoder).words(unseen)
+    classifier, loans = lexicon.classifier(known, tagger.counts, tagger.photos, rare, vectors)
+    if not (answered := np.any(classifier.embeddings, axis=1)).all():
         _refuse(tagger, words[int(answered.argmin())], "none of its words is related")
-    _give_notice(words, tagger.words, lexicon.rare_words, np.asarray(loans.lenders))
-
-    rarest = slice(3 * known // 4, None)  # With no labels of their own, they take these curves.
-    return classifier._replace(
-        embeddings=embeddings,
-        slopes=jnp.full(len(words), np.median(classifier.slopes[rarest])),
-        intercepts=jnp.full(len(words), np.median(classifier.intercepts[rarest])),
-        correction=None,
-        sample_features=None,
-        sample_words=None,
-    )
+    _name_lenders(words, tagger.words, lexicon.rare_words, np.asarray(loans.lenders))
+    return classifier
 
 
-def _give_notice(
+def _name_lenders(
     words: Sequence[str], known: list[str], rare: list[str], lenders: np.ndarray
 ) -> None:
     names = known + rare

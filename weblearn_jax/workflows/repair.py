@@ -19,11 +19,11 @@ from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.words.vocabulary import read_words
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.tagging import Classifier, held_out
-from weblearn_jax.workflows import consolidate
+from weblearn_jax.tagging.solve import Solution, refit
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened
 from weblearn_jax.workflows.keys import EXACT, Keys, find
 from weblearn_jax.workflows.scoring import base_rates, block_rows, raw_scores, thresholds
-from weblearn_jax.workflows.tag import MOST_TAGS, Tag, best_tags
+from weblearn_jax.workflows.tag_choice import MOST_TAGS, Tag, TagWords
 from weblearn_jax.workflows.training_set import TrainingSet
 
 # A word looks wrong at this share of its base rate: the photo speaks against it, and is not
@@ -67,7 +67,7 @@ def stream_repairs(
 ) -> Iterator[Repair]:
     """`repair`, a photo at a time."""
     tagger = load(model)
-    if not isinstance(tagger.predictor, Classifier) or tagger.memory is None:
+    if tagger.memory is None:
         raise InputError(
             f"Caption repair needs a whole model of the default method, and {model} is a slim "
             "export or of another method."
@@ -77,27 +77,32 @@ def stream_repairs(
     data = TrainingSet(photos, read_words(photos).within(remembered.words))
     ids, judge = iter(photos.ids()), _judge(tagger)
     likely, unlikely = thresholds(tagger), _DOUBTFUL * base_rates(tagger)
+    choice, every = TagWords.of(tagger), TagWords.all_of(tagger.words)
     assert likely is not None
 
     def chances_of(block: tuple[Batch, Keys]) -> tuple[int, Array, Array]:
         batch, keys = block
         chances = judge(batch, find(remembered.keys, keys[:, EXACT]))
-        unsaid, said = _unsaid_and_said(chances, batch.words)
+        unsaid, said = _unsaid_and_said(chances, batch.words, choice.families)
         return len(keys), unsaid, said
 
     blocks = data.batches(block_rows(len(remembered.words)))
     for count, unsaid, said in map_ahead(chances_of, blocks, workers=1):
-        missing = best_tags(tagger.words, unsaid, likely, MOST_TAGS)
-        doubtful = best_tags(tagger.words, said, -unlikely, MOST_TAGS)
+        missing = choice.best(unsaid, likely, MOST_TAGS)
+        doubtful = every.best(said, -unlikely, MOST_TAGS)
         for absent, wrong in itertools.islice(zip(missing, doubtful, strict=True), count):
             yield Repair(next(ids), absent, [Tag(word, -score) for word, score in wrong])
 
 
 @jax.jit
-def _unsaid_and_said(chances: Array, words: Array) -> tuple[Array, Array]:
+def _unsaid_and_said(chances: Array, words: Array, families: Array) -> tuple[Array, Array]:
     """Scores that rank the words that a caption lacks by their chance, and its own in reverse."""
     said = labels.dense(words, chances.shape[1]) > 0
-    return jnp.where(said, -1, chances), jnp.where(said, -chances, -2)
+    own_families = (
+        jnp.asarray(families).at[words].get(mode="fill", fill_value=-1, wrap_negative_indices=False)
+    )
+    in_some_form = labels.dense(own_families, chances.shape[1])[:, families] > 0
+    return jnp.where(in_some_form, -1, chances), jnp.where(said, -chances, -2)
 
 
 def _judge(tagger: Tagger) -> Callable[[Batch, np.ndarray], Array]:
@@ -105,20 +110,14 @@ def _judge(tagger: Tagger) -> Callable[[Batch, np.ndarray], Array]:
     remembered, chosen = tagger.memory, tagger.settings["chosen"]
     assert remembered
     classifier, sample = jax.device_put((tagger.predictor, remembered.sample))
-    blend = held_out.Blend(*(chosen[name] for name in held_out.Blend._fields))
-
-    @functools.cache
-    def fit() -> held_out.Fit:
-        vectors = tagger.lexicon.vectors if tagger.lexicon else None
-        known, seed = len(tagger.words), tagger.settings["asked"]["seed"]
-        rank, ridge = chosen["rank"], chosen["ridge"]
-        return consolidate.solve(remembered, known, rank, ridge, seed, vectors)[0]
+    solution = Solution(classifier, tagger.lexicon, chosen)
+    fit = functools.cache(lambda: refit(remembered, solution, tagger.settings["asked"]["seed"]))
 
     def judge(batch: Batch, places: np.ndarray) -> Array:
         if (places < 0).all():
             return raw_scores(classifier, batch.features)
         padded = np.pad(places, (0, len(batch.words) - len(places)), constant_values=-1)
-        left_out = _as_left_out(classifier, fit(), sample, batch, padded, blend)
+        left_out = _as_left_out(classifier, *fit(), sample, batch, padded)
         if (places >= 0).all():
             return left_out
         return jnp.where(padded[:, None] >= 0, left_out, raw_scores(classifier, batch.features))
@@ -130,10 +129,10 @@ def _judge(tagger: Tagger) -> Callable[[Batch, np.ndarray], Array]:
 def _as_left_out(
     classifier: Classifier,
     fit: held_out.Fit,
+    blend: held_out.Blend,
     sample: Batch,
     batch: Batch,
     places: Array,
-    blend: held_out.Blend,
 ) -> Array:
     batch = batch._replace(features=unit_rows(batch.features))
     return classifier.probabilities(held_out.evidence(fit, sample, batch, places, (blend,))[0])

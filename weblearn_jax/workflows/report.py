@@ -6,7 +6,7 @@ import heapq
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import jax
 import jax.numpy as jnp
@@ -25,7 +25,6 @@ from weblearn_jax.data.words.text import item_words
 from weblearn_jax.reporting.contents import Accuracy, Contents, Gallery, Hit, Label, Labelled
 from weblearn_jax.reporting.destination import check_destination
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
-from weblearn_jax.tagging import Classifier
 from weblearn_jax.workflows.evaluate import evaluate
 from weblearn_jax.workflows.inputs import (
     SourceLike,
@@ -35,8 +34,11 @@ from weblearn_jax.workflows.inputs import (
     table_of,
 )
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
+from weblearn_jax.workflows.ranking import Ranking
 from weblearn_jax.workflows.repair import Repair, stream_repairs
 from weblearn_jax.workflows.scoring import all_scores, base_rates, score_blocks, thresholds
+from weblearn_jax.workflows.search import best_photos
+from weblearn_jax.workflows.tag_choice import TagWords, blank_rows
 
 MOST_WORDS = 1000
 _CARDS = 12  # Sample photos, and doubtful captions.
@@ -60,8 +62,8 @@ def report(
         model: A model or its path.
         source: Photos, with or without captions, or a feature store.
         out: A new file, or an earlier report, which is replaced.
-        words: Any words for the gallery; by default the vocabulary, up to its `MOST_WORDS`
-            commonest.
+        words: Any queries for the gallery, as for `search`. By default the vocabulary, up to
+            its `MOST_WORDS` commonest.
         top: Photos for each word.
         title: The page's heading; by default the source's name.
         encoder: For photos, where the model's own encoder has moved or is not recorded.
@@ -77,15 +79,19 @@ def report(
     tagger, photos = load(model), opened(source, options)
     if words is None:
         commonest = np.argsort(-tagger.counts.astype(np.int64), kind="stable")[:MOST_WORDS]
-        chosen = [tagger.words[j] for j in commonest]
+        queries: dict[str, str | Ranking] = {tagger.words[j]: tagger.words[j] for j in commonest}
     else:
-        chosen = listed(words)
-    predictor = tagger.predictor if chosen == tagger.words else predictor_for(tagger, chosen)
+        rankings = {query: Ranking(tagger, query, encoder=encoder) for query in listed(words)}
+        for ranking in rankings.values():
+            ranking.require_wanted()
+        queries = {query: ranking.single_word or ranking for query, ranking in rankings.items()}
     folder = Folder(Path(photo_dir), links_into) if photo_dir and photos.features else None
     photos = features_for(tagger, photos, encoder)
     path = source.path if isinstance(source, Source) else Path(source)
     title = title or path.resolve().name  # Its folder is the user's own business.
-    contents = _gather(title, tagger, photos, chosen, predictor, top, folder)
+    contents = _gather(
+        title, tagger, photos, _matches(tagger, photos, queries, top, encoder), folder
+    )
 
     from weblearn_jax.reporting.page import write_page  # Loads matplotlib, which takes a while.
 
@@ -93,23 +99,42 @@ def report(
     return Path(out)
 
 
+class _Matches(NamedTuple):
+    query: str
+    ways: list[set[str]]  # A caption confirms a photo if it has all the words of any of these.
+    rows: np.ndarray
+    scores: np.ndarray
+
+
+def _matches(
+    tagger: Tagger, source: Source, queries: dict[str, str | Ranking], top: int, encoder: str | None
+) -> list[_Matches]:
+    """Each query's best photos. Those that are a single word share one pass."""
+    by_word = {}
+    if words := list(dict.fromkeys(w for w in queries.values() if isinstance(w, str))):
+        whole = words == tagger.words
+        predictor = tagger.predictor if whole else predictor_for(tagger, words, encoder)
+        tops = zip(*top_photos(predictor, len(words), source, top), strict=True)
+        by_word = dict(zip(words, tops, strict=True))
+    return [
+        _Matches(query, [{asked}], *by_word[asked])
+        if isinstance(asked, str)
+        else _Matches(query, [set(p.words) for p in asked.wanted], *best_photos(asked, source, top))
+        for query, asked in queries.items()
+    ]
+
+
 def _gather(
-    title: str,
-    tagger: Tagger,
-    source: Source,
-    words: list[str],
-    predictor: Predictor,
-    top: int,
-    folder: Folder | None,
+    title: str, tagger: Tagger, source: Source, matches: list[_Matches], folder: Folder | None
 ) -> Contents:
     total = len(table_of(source))
-    best_rows, best_scores = top_photos(predictor, len(words), source, top)
+    best_rows = np.concatenate([match.rows for match in matches])
     sample_rows = np.sort(np.random.default_rng(0).choice(total, min(_CARDS, total), False))
     result = evaluate(tagger, source) if _has_known_words(tagger, source) else None
     accuracy = Accuracy(*(getattr(result, name) for name in Accuracy._fields)) if result else None
-    can_repair = accuracy and tagger.memory and isinstance(tagger.predictor, Classifier)
+    can_repair = accuracy and tagger.memory
     doubts = _doubts(tagger, source) if can_repair else {}
-    items = _items_at(source, [*best_rows.ravel(), *sample_rows, *doubts], folder)
+    items = _items_at(source, [*best_rows, *sample_rows, *doubts], folder)
 
     said = {row: set(item_words(item)) for row, item in items.items()}
     seen = dict(zip(tagger.words, tagger.counts.tolist(), strict=True))
@@ -117,10 +142,15 @@ def _gather(
         seen |= zip(tagger.lexicon.rare_words, tagger.lexicon.rare_counts.tolist(), strict=True)
     precisions = accuracy.average_precisions if accuracy else {}
     galleries = []
-    for word, rows, scores in zip(words, best_rows.tolist(), best_scores.tolist(), strict=True):
-        hits = [Hit(items[r], s, word in said[r]) for r, s in zip(rows, scores, strict=True)]
-        galleries.append(Gallery(word, seen.get(word, 0), precisions.get(word), hits))
+    for query, ways, rows, scores in matches:
+        hits = [
+            Hit(items[row], score, any(way <= said[row] for way in ways))
+            for row, score in zip(rows.tolist(), scores.tolist(), strict=True)
+        ]
+        [word] = ways[0] if list(map(len, ways)) == [1] and " " not in query else [query]
+        galleries.append(Gallery(query, int(seen.get(word, 0)), precisions.get(word), hits))
     samples = zip(sample_rows, _labels(tagger, source, sample_rows), strict=True)
+    embeddings = tagger.predictor.word_embeddings
     return Contents(
         title=title,
         photos=total,
@@ -128,7 +158,7 @@ def _gather(
         training_photos=tagger.photos,
         words=tagger.words,
         counts=tagger.counts,
-        embeddings=getattr(tagger.predictor, "embeddings", None),
+        embeddings=None if embeddings is None else np.asarray(embeddings),
         galleries=galleries,
         samples=[Labelled(items[row], labels) for row, labels in samples],
         accuracy=accuracy,
@@ -159,10 +189,13 @@ def _labels(tagger: Tagger, source: Source, rows: np.ndarray) -> Iterator[list[L
     """These photos' best words. They are likely if `tag` would give them."""
     sample, least = copy.copy(source), thresholds(tagger)
     sample.features = table_of(source).select(rows)  # Scoring reads nothing else of a source.
-    for row in all_scores(tagger.predictor, len(tagger.words), sample):
-        likely = np.full(len(row), True) if least is None else row > least
-        best = np.lexsort((-row, ~likely))[:_LABELS]
-        yield [Label(tagger.words[j], row[j], "likely" if likely[j] else "unlikely") for j in best]
+    scores, choice = all_scores(tagger.predictor, len(tagger.words), sample), TagWords.of(tagger)
+    likely = choice.best(scores, -np.inf if least is None else least, _LABELS)
+    best = choice.best(scores, -np.inf, _LABELS)
+    for given, others, blank in zip(likely, best, blank_rows(tagger, sample), strict=True):
+        labels = [] if blank else [Label(*tag, "likely") for tag in given]
+        labels += [Label(*tag, "unlikely") for tag in others if blank or tag not in given]
+        yield labels[:_LABELS]
 
 
 def _has_known_words(tagger: Tagger, source: Source) -> bool:

@@ -13,11 +13,10 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from weblearn_jax.core.precision import matmul
-from weblearn_jax.core.types import LinearModel, Predictor
+from weblearn_jax.core.types import LinearPredictor, Predictor
 from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.features import Features
 from weblearn_jax.data.progress import progress_bar
-from weblearn_jax.tagging import Classifier
 
 _MOST_WORDS = 8
 _BLOCK_FEATURES = 2**25
@@ -28,11 +27,10 @@ _MOST_THREADS = 16
 _lengths: weakref.WeakKeyDictionary[Features, dict[int, Array]] = weakref.WeakKeyDictionary()
 
 
-def suits(predictor: Predictor, table: Features) -> bool:
+def suits(predictor: Predictor, num_words: int, table: Features) -> bool:
     return (
-        isinstance(predictor, LinearModel | Classifier)
-        and getattr(predictor, "emphasis", None) is None
-        and len(predictor.embeddings) <= _MOST_WORDS
+        predictor.is_linear
+        and num_words <= _MOST_WORDS
         and len(table) >= _rows_within(_BLOCK_FEATURES, table.shape[1])
         and "cpu" in (jax.config.jax_platforms or "cpu")  # type: ignore[attr-defined]
     )
@@ -61,9 +59,9 @@ def score_blocks(predictor: Predictor, table: Features) -> Iterator[tuple[np.nda
 
 
 @jax.jit
-def _directions(predictor: LinearModel | Classifier) -> list[Float[Array, "d"]]:
+def _directions(predictor: LinearPredictor) -> list[Float[Array, "d"]]:
     """One vector a word: a few matrix-vector products are faster than one thin matrix product."""
-    return list(matmul(predictor.embeddings, predictor.projection.T))
+    return list(predictor.directions())
 
 
 @jax.jit
@@ -74,7 +72,7 @@ def _row_lengths(features: Float[Array, "n d"]) -> Float[Array, "n 1"]:
 
 @jax.jit
 def _scores(
-    predictor: LinearModel | Classifier, directions: list[Array], features: Array, lengths: Array
+    predictor: LinearPredictor, directions: list[Array], features: Array, lengths: Array
 ) -> Float[Array, "n m"]:
     products = _by_tiles(lambda tile: [matmul(tile, each) for each in directions], features)
     return predictor.from_products(products / lengths)

@@ -49,7 +49,7 @@ def score(
         _check_destination(Path(out))
     tagger, photos = load(model, memory=False), opened(source, options)
     chosen = tagger.words if words is None else listed(words)
-    predictor = tagger.predictor if words is None else predictor_for(tagger, chosen)
+    predictor = tagger.predictor if words is None else predictor_for(tagger, chosen, encoder)
     photos = features_for(tagger, photos, encoder)
     known = set(tagger.words)
     ids, related = np.array(photos.ids()), np.array([word not in known for word in chosen])

@@ -7,12 +7,12 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float
 
-from weblearn_jax.core.types import LinearModel, Predictor
+from weblearn_jax.core.types import Predictor
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.ahead import map_ahead
 from weblearn_jax.data.source import Source
 from weblearn_jax.storage.tagger import Tagger
-from weblearn_jax.tagging import Classifier, calibration
+from weblearn_jax.tagging import calibration
 from weblearn_jax.workflows import scan
 from weblearn_jax.workflows.inputs import Block, read_blocks, require_finite, table_of
 
@@ -25,7 +25,7 @@ _Blocks = Iterator[tuple[np.ndarray, Any]]
 
 def score_blocks(predictor: Predictor, num_words: int, source: Source) -> _Blocks:
     """Each block's positions in the source, and its scores. Rows past the positions are padding."""
-    if scan.suits(predictor, table_of(source)):
+    if scan.suits(predictor, num_words, table_of(source)):
         blocks = scan.score_blocks(predictor, table_of(source))
     else:
         blocks = _on_the_device(predictor, num_words, source)
@@ -55,7 +55,7 @@ def all_scores(predictor: Predictor, num_words: int, source: Source) -> Float[np
 
 
 def is_calibrated(tagger: Tagger) -> bool:
-    return isinstance(tagger.predictor, Classifier)
+    return tagger.predictor.score_kind == "probability"
 
 
 def base_rates(tagger: Tagger) -> np.ndarray:
@@ -66,9 +66,8 @@ def thresholds(tagger: Tagger) -> np.ndarray | None:
     """The score above which each word applies, or None where scores only rank."""
     if is_calibrated(tagger):
         return calibration.thresholds(base_rates(tagger))
-    if isinstance(tagger.predictor, LinearModel):
-        return None
-    return np.zeros(len(tagger.words), np.float32)
+    at_zero = np.zeros(len(tagger.words), np.float32)
+    return {"margin": at_zero, "rank": None}[tagger.predictor.score_kind]
 
 
 @jax.jit

@@ -1,19 +1,29 @@
-"""Keyword search."""
+"""Search by words, by a sentence or by an example."""
 
+import logging
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple, Unpack
 
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.types import LinearModel
+from weblearn_jax.core.vectors import unit_rows
+from weblearn_jax.data.discovery.layouts import open_source
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.words.query import parse_query
-from weblearn_jax.storage.tagger import ModelLike, load
-from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, require_top
-from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
-from weblearn_jax.workflows.scoring import all_scores, is_calibrated
+from weblearn_jax.data.source import Source
+from weblearn_jax.storage.tagger import ModelLike, Tagger, load
+from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, require_top, table_of
+from weblearn_jax.workflows.open_vocabulary import listed
+from weblearn_jax.workflows.ranking import Ranking
+from weblearn_jax.workflows.scoring import all_scores
 
 _SAMPLE_FACTOR = 1024
+_LIKENESS_WEIGHT = 8.0  # Log probability for each unit of cosine, where there is a query too.
+
+_log = logging.getLogger(__name__)
 
 
 class Hit(NamedTuple):
@@ -24,54 +34,81 @@ class Hit(NamedTuple):
 def search(
     model: ModelLike,
     source: SourceLike,
-    query: str,
+    query: str = "",
     *,
     top: int = 10,
     exclude: str | Sequence[str] = (),
+    like: str | os.PathLike | None = None,
     encoder: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> list[Hit]:
-    """The photos that best show a word or a phrase, best first. Their captions are not used.
+    """The photos that best fit a query or an example, best first. Their captions are not used.
 
     Args:
         model: A model or its path.
         source: Photos or a feature store. For many queries, open it and the model once.
-        query: Such as "dog on a beach", "dog -beach" or "dog without a ball".
+        query: Such as "a dog runs on a beach", "tiger or horse" or "dog without a ball".
         top: How many photos.
         exclude: More words that the photos should not show.
-        encoder: For photos, where the model's own encoder has moved or is not recorded.
+        like: A photo that they should resemble: its id in the source, or a file.
+        encoder: Where the model's own encoder has moved or is not recorded.
         **options: How to read the source.
     """
     require_top(top)
     tagger, photos = load(model, memory=False), opened(source, options)
-    parsed = parse_query(query, set(tagger.words))
-    unwanted = list(dict.fromkeys([*parsed.unwanted, *(listed(exclude) if exclude else [])]))
-    wanted = [word for word in dict.fromkeys(parsed.wanted) if word not in unwanted]
-    if not wanted:
-        raise InputError(f"The query {query!r} excludes every word that it looks for.")
-    predictor = predictor_for(tagger, wanted + unwanted)
+    ranking = Ranking(tagger, query, listed(exclude) if exclude else (), encoder)
+    if like is None:
+        ranking.require_wanted()
     photos = features_for(tagger, photos, encoder)
-    scores = all_scores(predictor, len(wanted + unwanted), photos)
-    combined = _combine(scores, len(wanted), is_calibrated(tagger))
-    best = _best(combined, top)
-    return list(map(Hit, photos.ids(best.tolist()), combined[best].tolist()))
+    if like is None:
+        rows, scores = best_photos(ranking, photos, top)
+        if scores[0] < ranking.good_score:
+            _log.warning("Nothing here matches %r well. These are the nearest photos.", query)
+    else:
+        rows, scores = _most_alike(tagger, ranking, photos, like, top, encoder)
+    return list(map(Hit, photos.ids(rows.tolist()), scores.tolist()))
 
 
-def _combine(scores: np.ndarray, wanted: int, calibrated: bool) -> np.ndarray:
-    """The product of the wanted words' probabilities, cut for each unwanted word that shows."""
-    if scores.shape[1] == 1:
-        return scores[:, 0]
-    chances = scores.T.astype(np.float64, order="C")  # A row for each word.
-    if not calibrated:
-        centred = chances - chances.mean(1, keepdims=True)
-        chances = 0.5 + 0.5 * np.tanh(centred / (chances.std(1, keepdims=True) + 1e-30) / 2)
-    combined = chances[:wanted].prod(0)
-    # Captions seldom name a rare word even where it shows, so 1 - p would hardly exclude it.
-    # A photo is cut by how far its odds stand above those of the word's mean probability.
-    for unwanted in chances[wanted:]:
-        odds, usual = (p / (1 - p + 1e-9) + 1e-30 for p in (unwanted, unwanted.mean()))
-        combined *= np.minimum(1, usual / odds)
-    return combined
+def best_photos(ranking: Ranking, photos: Source, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """Their rows, best first, and their scores."""
+    columns = all_scores(ranking.predictor, ranking.width, photos)
+    if ranking.single_word:
+        rows = _best(columns[:, 0], top)
+        return rows, columns[rows, 0]
+    log_scores = ranking.log_scores(columns)  # A long product would underflow.
+    rows = _best(log_scores, top)
+    return rows, np.exp(log_scores[rows])
+
+
+def _most_alike(
+    tagger: Tagger,
+    ranking: Ranking,
+    photos: Source,
+    like: str | os.PathLike,
+    top: int,
+    encoder: str | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """By the cosine of centred features. An example from the source is not its own hit."""
+    own_rows = [row for row, name in enumerate(photos.ids()) if name == str(like)]
+    if own_rows:
+        example = table_of(photos)[np.array(own_rows[:1])]
+    elif Path(like).is_file():
+        name = encoder or (photos.encoder.name if photos.encoder else None)
+        example = table_of(features_for(tagger, open_source(like), name))[:1]
+    else:
+        raise InputError(f"--like {str(like)!r} is neither an id in {photos.path} nor a file.")
+    mean = tagger.mean_feature
+    direction = np.asarray(unit_rows(unit_rows(example) - mean))[0]
+    both = np.stack([direction, mean], 1), np.eye(2, dtype=np.float32)
+    along, towards_mean = all_scores(LinearModel(*both), 2, photos).T  # type: ignore[arg-type]
+    lengths = np.sqrt(np.maximum(1 - 2 * towards_mean + mean @ mean, 1e-12))
+    scores = cosines = (along - direction @ mean) / lengths
+    if ranking.width:
+        columns = all_scores(ranking.predictor, ranking.width, photos)
+        scores = np.exp(ranking.log_scores(columns) + _LIKENESS_WEIGHT * (cosines - 1))
+    rows = _best(scores, top + len(own_rows))
+    rows = rows[~np.isin(rows, own_rows)][:top]
+    return rows, scores[rows]
 
 
 def _best(scores: np.ndarray, top: int) -> np.ndarray:

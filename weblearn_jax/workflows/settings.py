@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from weblearn_jax.core.errors import InputError
 
 DEFAULT_METHOD = "ocl"
+ZERO_SHOT = "zero_shot"
 NO_TEXT_ENCODER = "none"
 
 

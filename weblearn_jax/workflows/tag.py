@@ -1,30 +1,20 @@
 """Words for photos."""
 
-import functools
-import itertools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple, Unpack
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
 
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.storage.tagger import ModelLike, load
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, require_top
 from weblearn_jax.workflows.scoring import score_blocks, thresholds
+from weblearn_jax.workflows.tag_choice import MOST_TAGS, Tag, TagWords, blank_rows
 
-MOST_TAGS = 50
 _UNCALIBRATED_TAGS = 5
 
 _log = logging.getLogger(__name__)
-
-
-class Tag(NamedTuple):
-    word: str
-    score: float
 
 
 class Tagged(NamedTuple):
@@ -40,7 +30,7 @@ def tag(
     encoder: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> list[Tagged]:
-    """Each photo's words, best first.
+    """Each photo's words, best first: one form of each, and no filler such as "wearing".
 
     Args:
         model: A model or its path.
@@ -64,32 +54,13 @@ def stream_tags(
     require_top(top)
     tagger = load(model, memory=False)
     photos = features_for(tagger, opened(source, options), encoder)
+    ids, choice = photos.ids(), TagWords.of(tagger)
+    blank = np.zeros(len(ids), bool) if top else blank_rows(tagger, photos)
     least = None if top else thresholds(tagger)
     if least is None and not top:
         _log.info("These scores only rank words, so each photo gets %d.", _UNCALIBRATED_TAGS)
         top = _UNCALIBRATED_TAGS
-    ids = photos.ids()
     for rows, scores in score_blocks(tagger.predictor, len(tagger.words), photos):
-        tags = best_tags(
-            tagger.words, scores, -np.inf if least is None else least, top or MOST_TAGS
-        )
-        yield from map(Tagged, (ids[row] for row in rows), tags)
-
-
-def best_tags(
-    words: Sequence[str], scores: Float[Array, "n m"], least: np.ndarray | float, most: int
-) -> Iterator[list[Tag]]:
-    """For each row, up to `most` words whose scores are above `least`, best first."""
-    values, columns = map(np.asarray, _best(scores, least, min(most, len(words))))
-    kept = np.isfinite(values)
-    tags = map(
-        Tag._make,
-        zip(map(words.__getitem__, columns[kept].tolist()), values[kept].tolist(), strict=True),
-    )
-    for length in np.count_nonzero(kept, axis=1).tolist():
-        yield list(itertools.islice(tags, length))
-
-
-@functools.partial(jax.jit, static_argnums=2)
-def _best(scores: Array, least: Array, most: int) -> tuple[Array, Array]:
-    return jax.lax.top_k(jnp.where(scores > least, scores, -jnp.inf), most)
+        tags = choice.best(scores, -np.inf if least is None else least, top or MOST_TAGS)
+        for row, own in zip(rows.tolist(), tags, strict=False):
+            yield Tagged(ids[row], [] if blank[row] else own)

@@ -11,6 +11,7 @@ from weblearn_jax.data.source import Source
 from weblearn_jax.data.words.vocabulary import WordLists
 from weblearn_jax.workflows.inputs import Block, read_blocks, require_finite
 from weblearn_jax.workflows.keys import Keys, photo_keys
+from weblearn_jax.workflows.settings import Settings
 
 
 class TrainingSet(NamedTuple):
@@ -33,22 +34,20 @@ class TrainingSet(NamedTuple):
         return read_blocks(self.source, most_rows, "Learning", prepare, order)
 
 
-def by_frequency(words: Sequence[str], counts: np.ndarray) -> np.ndarray:
-    """The positions of the words that occur, the commonest first and ties in alphabetical order."""
-    alphabetical = np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
-    return alphabetical[np.argsort(-counts[alphabetical], kind="stable")][
-        : np.count_nonzero(counts)
-    ]
-
-
-def require_vocabulary(name: object, words: Sequence[str], counts: np.ndarray, least: int) -> None:
+def photos_needed(
+    name: object, words: Sequence[str], counts: np.ndarray, min_count: int, has_tower: bool = False
+) -> float:
+    """The count at which a word enters the vocabulary. Refuses text in which none would."""
     if not len(words):
         raise InputError(
             f"{name} has no usable captions or tags: they are missing, empty or only stop words. "
-            "`weblearn inspect` shows what was read."
+            "`weblearn inspect` shows what was read, and `--method zero_shot` needs none."
         )
-    if counts.max() < least:
-        raise InputError(
-            f"{name}: no word is in {least} or more photos; the commonest, "
-            f"{words[int(counts.argmax())]!r}, is in {counts.max()}. Lower --min_count."
-        )
+    if counts.max() >= min_count:
+        return min_count
+    if has_tower and min_count == Settings().min_count:  # A word is of use from its first photo.
+        return counts[counts > 0].min()
+    raise InputError(
+        f"{name}: no word is in {min_count} or more photos; the commonest, "
+        f"{words[int(counts.argmax())]!r}, is in {counts.max():.0f}. Lower --min_count."
+    )

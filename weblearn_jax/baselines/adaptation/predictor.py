@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from weblearn_jax.core.precision import matmul
+from weblearn_jax.core.types import ScoreKind
 from weblearn_jax.mil.predict import ConceptModel
 
 
@@ -28,6 +29,18 @@ class MappedConceptModel(NamedTuple):
     bandwidth: Float[np.ndarray, ""]
     weights: Float[np.ndarray, "k m"]
     bias: Float[np.ndarray, " m"]
+
+    @property
+    def score_kind(self) -> ScoreKind:
+        return "margin"
+
+    @property
+    def is_linear(self) -> bool:
+        return False
+
+    @property
+    def word_embeddings(self) -> None:
+        return None
 
     def scores(self, unit_features: Float[ArrayLike, "n d"]) -> Float[Array, "n m"]:
         """Each word's score for each photo; above 0 says that the word applies."""

@@ -47,6 +47,7 @@ class ItemLines:
     path: Path
     text: np.ndarray
     spans: np.ndarray  # For each row, its start and end in the text, and its line in the file.
+    tag_field: str = "tags"
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -61,7 +62,7 @@ class ItemLines:
         """Some rows, in rising order, with only the stretch of text that they lie in."""
         spans = self.spans[rows]
         start, end = spans[0, 0], spans[-1, 1]
-        return ItemLines(self.path, self.text[start:end], spans - (start, start, 0))
+        return dataclasses.replace(self, text=self.text[start:end], spans=spans - (start, start, 0))
 
     def column(self, field: str) -> list[Any]:
         """Every row's `id` or `split`."""
@@ -84,7 +85,7 @@ class ItemLines:
 
     def _item(self, text: memoryview, line: int) -> Item:
         try:
-            return _to_item(_DECODER.decode(str(text, "utf-8")))
+            return _to_item(_DECODER.decode(str(text, "utf-8")), self.tag_field)
         except UnicodeDecodeError:
             cause = "the text is not UTF-8; save the file as UTF-8"
         except json.JSONDecodeError as error:
@@ -110,14 +111,14 @@ def _line_spans(text: np.ndarray) -> np.ndarray:
     return spans if filled.all() else spans[filled]
 
 
-def _to_item(record: Any) -> Item:
+def _to_item(record: Any, tag_field: str) -> Item:
     if not isinstance(record, dict) or not isinstance(record.get("id"), str):
         raise TypeError('each line must be an object with an "id" that is text or a number')
     split = record.get("split")
     if not isinstance(split, str | None):
         raise TypeError('"split" must be one name, such as "train"')
     captions = _texts(record, "captions") or _texts(record, "caption") or _texts(record, "text")
-    return Item(record["id"], captions, _texts(record, "tags"), split)
+    return Item(record["id"], captions, _texts(record, tag_field), split)
 
 
 def _texts(record: dict[str, Any], field: str) -> tuple[str, ...]:

@@ -1,5 +1,7 @@
 """Reading feature stores: a plain `features.npy` with `items.jsonl`, or what `embed` writes."""
 
+import copy
+import dataclasses
 import itertools
 import os
 import tokenize
@@ -75,6 +77,12 @@ class FeatureStore(Source):
             raise InputError(f"{folder}: the feature store has no rows.")
         self._rows = np.arange(total) if split is None else self._rows_of(split)
         self.features = Features(tables, self._rows)
+
+    def with_tags_from(self, field: str) -> "FeatureStore":
+        """The same store, whose items take their tags from another field of their lines."""
+        other = copy.copy(self)
+        other._lines = tuple(dataclasses.replace(lines, tag_field=field) for lines in self._lines)
+        return other
 
     def items(self) -> Iterator[Item]:
         return itertools.chain.from_iterable(self.excerpts())

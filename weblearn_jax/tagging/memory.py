@@ -1,18 +1,35 @@
-"""Joining memories: the sums, keys and sample from which a model is solved."""
+"""The sums, keys and sample from which a model is solved, and joining those of separate runs."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from weblearn_jax import ocl
 from weblearn_jax.core.types import Batch
-from weblearn_jax.storage.tagger import Memory
-from weblearn_jax.workflows.training_set import by_frequency
 
 SAMPLE_PHOTOS = 8192
 SAMPLE_WORDS = 128  # Of each photo in the sample, the commonest.
 WAITING_BYTES = 2**28  # Of sums for words below the minimum count.
 WAITING_WORDS = 2**16
+
+
+class Memory(NamedTuple):
+    """What it takes to go on learning without the old photos."""
+
+    words: list[str]  # The rows of the sums: the vocabulary, then words that may yet enter it.
+    sums: ocl.Sums
+    keys: np.ndarray  # Sorted, 64 bits for each photo learned, by which a repeat is noticed.
+    sample: Batch  # The photos of the smallest keys, in that order: a fair draw that merges.
+    aliases: np.ndarray = np.empty(0, np.uint64)  # Sorted; they outlast a move or a new caption.
+
+
+def by_frequency(words: Sequence[str], counts: np.ndarray) -> np.ndarray:
+    """The positions of the words that occur, the commonest first and ties in alphabetical order."""
+    alphabetical = np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
+    return alphabetical[np.argsort(-counts[alphabetical], kind="stable")][
+        : np.count_nonzero(counts)
+    ]
 
 
 def worth_tracking(
@@ -32,7 +49,7 @@ def join(memories: Sequence[Memory], min_count: int) -> Memory:
     ]
     counts = np.zeros(len(numbers), np.int32)
     for memory, place in zip(memories, places, strict=True):
-        counts[place] += memory.sums.word_counts
+        counts[place] += np.asarray(memory.sums.word_counts, np.int32)
     words, num_features = list(numbers), len(memories[0].sums.gram)
     kept = worth_tracking(words, counts, min_count, num_features)
     rows = np.full(len(words), -1, np.int32)

@@ -1,0 +1,61 @@
+"""The forms and spellings of English words."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+import rapidfuzz
+import simplemma
+import snowballstemmer
+
+_SHORTEST_TYPO = 4  # In letters. A shorter word is one slip from too many others.
+
+# Captions need these, but as tags they say nothing about a picture.
+_FILLER = """
+    one two three four five six seven eight nine ten several many lots couple pair group
+    wear wearing dressed has holding using getting going taking making trying doing putting
+    look like appears seen shown showing featuring set filled covered surrounded located
+    front back side top bottom middle left right background foreground nearby together
+    away down inside outside past something someone thing area part
+    photo photograph picture image
+"""
+
+
+def other_forms(word: str, vocabulary: Sequence[str]) -> list[str]:
+    """The vocabulary's words that are this one but for a plural or a tense, in its order."""
+    lemma = _lemma(word)
+    return [other for other in vocabulary if other[:1] == word[:1] and _lemma(other) == lemma]
+
+
+def corrections(word: str, vocabulary: Sequence[str]) -> list[str]:
+    """For a word that is in no dictionary, the vocabulary's words that are one slip away."""
+    if len(word) < _SHORTEST_TYPO or not word.isalpha() or simplemma.is_known(word, "en"):
+        return []
+    distance = rapidfuzz.distance.OSA.distance
+    return [other for other in vocabulary if distance(word, other, score_cutoff=1) <= 1]
+
+
+def families(vocabulary: Sequence[str]) -> np.ndarray:
+    """For each word, a number that it shares with its other forms."""
+    numbers: dict[str, int] = {}
+    return np.array(
+        [numbers.setdefault(_stem(word), len(numbers)) for word in vocabulary], np.int32
+    )
+
+
+def is_filler(vocabulary: Sequence[str]) -> np.ndarray:
+    """For each word. Where such words make up much of a vocabulary, they are its classes."""
+    stems = set(map(_stem, _FILLER.split()))
+    found = np.array([_stem(word) in stems for word in vocabulary])
+    return found & (found.mean() < 0.5)
+
+
+@functools.cache
+def _lemma(word: str) -> str:
+    return simplemma.lemmatize(word, "en").lower() if word.isascii() and word.isalpha() else word
+
+
+@functools.cache
+def _stem(tag: str) -> str:
+    """The dictionary knows "children", and the stemmer "sitting", which is also a noun."""
+    return " ".join(snowballstemmer.stemmer("english").stemWords(map(_lemma, tag.split())))

@@ -1,0 +1,91 @@
+"""Classifiers for words outside the vocabulary. A rare word also has its own few photos."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from weblearn_jax.tagging import prior, zero_shot
+from weblearn_jax.tagging.classifier import Classifier
+
+
+class TextModel(Protocol):
+    """A network that embeds words."""
+
+    name: str
+    is_tower: bool  # Whether its vectors lie in the space of the photos' features.
+
+    def words(self, words: Sequence[str]) -> Float[np.ndarray, "m e"]: ...
+
+
+class Lexicon(NamedTuple):
+    """For an encoder of photos alone: a word borrows from those related to it."""
+
+    text_encoder: str
+    rare_words: list[str]  # Seen, but less often than the minimum count.
+    rare_counts: np.ndarray
+    rare_codes: np.ndarray  # The mean code of each one's photos: its embedding over its base rate.
+    vectors: np.ndarray  # Text embeddings of the vocabulary, then of the rare words.
+
+    def classifier(
+        self,
+        known: Classifier,
+        counts: np.ndarray,
+        photos: int,
+        rare: Int[np.ndarray, "m"],
+        vectors: Float[np.ndarray, "m e"],
+    ) -> tuple[Classifier, prior.Loans]:
+        """The words' classifier, and what they borrow.
+
+        Args:
+          known: The vocabulary's classifier.
+          counts: Its words' numbers of photos.
+          photos: The number of training photos.
+          rare: From `rare_ids`.
+          vectors: The words' text embeddings.
+        """
+        own = np.where(rare < 0, -1, rare + len(counts))
+        rare_rates = (self.rare_counts / photos).astype(np.float32)
+        table = np.concatenate([known.embeddings, self.rare_codes * rare_rates[:, None]])
+        loans = prior.loans(vectors, own, self.vectors, np.concatenate([counts, self.rare_counts]))
+        embeddings = np.asarray(prior.borrowed(table, loans)) + table[own] * (own >= 0)[:, None]
+        rarest = slice(3 * len(counts) // 4, None)  # With no labels, they take these words' curves.
+        curve = np.median([known.slopes[rarest], known.intercepts[rarest]], axis=1)
+        return _beside(known, embeddings, curve), loans
+
+
+class TowerLexicon(NamedTuple):
+    """For an encoder with a text tower: a word starts from its text vector."""
+
+    rare_words: list[str]
+    rare_counts: np.ndarray
+    rare_codes: np.ndarray
+    common_vectors: np.ndarray  # Of `COMMON_WORDS`.
+    curve: np.ndarray  # The slope and intercept of the text's evidence, over the whole vocabulary.
+
+    def classifier(
+        self, known: Classifier, rare: Int[np.ndarray, "m"], vectors: Float[np.ndarray, "m d"]
+    ) -> Classifier:
+        """The words' classifier. The arguments are as for `Lexicon`."""
+        seen, counts = rare >= 0, np.append(self.rare_counts, 0)[rare]
+        embeddings = np.zeros((len(rare), known.embeddings.shape[1]), np.float32)
+        embeddings[seen] = self.rare_codes[rare[seen]]
+        text_directions, learned_shares = zero_shot.start(vectors, self.common_vectors, counts)
+        return _beside(known, embeddings, self.curve)._replace(
+            emphasis=known.emphasis if seen.any() else None,  # It damps only what was learned.
+            text_directions=text_directions,  # type: ignore[arg-type]
+            learned_shares=learned_shares,  # type: ignore[arg-type]
+        )
+
+
+def rare_ids(lexicon: Lexicon | TowerLexicon, words: Sequence[str]) -> Int[np.ndarray, "m"]:
+    """Each word's position among the rare words, or -1 if it was never seen."""
+    position = {word: index for index, word in enumerate(lexicon.rare_words)}
+    return np.array([position.get(word, -1) for word in words])
+
+
+def _beside(known: Classifier, embeddings: np.ndarray, curve: np.ndarray) -> Classifier:
+    slopes, intercepts = (np.full(len(embeddings), part, np.float32) for part in curve)
+    parts = known.projection, embeddings, known.mean_code, slopes, intercepts, known.emphasis
+    return Classifier(*parts)  # type: ignore[arg-type]

@@ -1,0 +1,51 @@
+"""What an encoder makes of a few fixed pictures: how its features look, and how a blank does."""
+
+import contextlib
+from typing import NamedTuple
+
+import numpy as np
+import PIL.Image
+
+import weblearn_jax
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.cache import cache_folder
+from weblearn_jax.data.features import EncoderSpec
+from weblearn_jax.data.items import Media
+from weblearn_jax.data.media.images import load_photo
+from weblearn_jax.encoders.image_model import ImageModel
+from weblearn_jax.storage import container
+from weblearn_jax.workflows.embedding import encoder_key
+
+_KIND = "probe cache"
+_COLOURS = ("white", "black", "grey", "red", "green", "blue")
+_PICTURES = 16
+
+
+class Probes(NamedTuple):
+    """Features at unit length."""
+
+    blanks: np.ndarray  # Of pictures of one colour.
+    pictures: np.ndarray  # Of some of the bundled ones.
+
+
+def probes_of(spec: EncoderSpec) -> Probes:
+    """From the cache, or else from the encoder, which is not downloaded for this."""
+    path = cache_folder("probes") / f"{encoder_key(spec)}.safetensors"
+    with contextlib.suppress(InputError), container.read(path, _KIND) as (_, group):
+        return Probes(**group("probes"))
+
+    from weblearn_jax.encoders.image_encoder import ImageEncoder  # Flax is slow to import.
+
+    model = ImageModel(spec.name, download=False)
+    if not model.spec.matches(spec):
+        raise InputError(f"{spec.name} no longer has the weights that made the features.")
+    files = sorted((weblearn_jax.SAMPLE / "images").iterdir())
+    pictures = [PIL.Image.new("RGB", (256, 256), colour) for colour in _COLOURS]
+    pictures += [load_photo(Media(file, file.name)) for file in files[:: len(files) // _PICTURES]]
+    squares = map(model.preprocessing.square, pictures)
+    features = np.concatenate(list(ImageEncoder(model).features(squares)))
+    features /= np.linalg.norm(features, axis=1, keepdims=True)
+    probes = Probes(*np.split(features, [len(_COLOURS)]))
+    with contextlib.suppress(OSError):
+        container.write(path, _KIND, {}, {"probes": probes._asdict()})
+    return probes

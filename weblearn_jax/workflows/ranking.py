@@ -1,0 +1,174 @@
+"""From a query to a score for each photo: the columns to compute, and how they combine."""
+
+import functools
+import logging
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+from jaxtyping import Float
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.side_by_side import SideBySide
+from weblearn_jax.core.types import Predictor
+from weblearn_jax.data.words.query import Phrase, Term, parse_query
+from weblearn_jax.encoders.weights import Unavailable
+from weblearn_jax.storage.tagger import Tagger
+from weblearn_jax.tagging import Classifier, calibration, phrases
+from weblearn_jax.tagging.lexicon import TowerLexicon
+from weblearn_jax.workflows.open_vocabulary import predictor_for
+from weblearn_jax.workflows.scoring import is_calibrated, thresholds
+from weblearn_jax.workflows.text_models import TextModel, open_tower
+
+_TINY = 1e-37
+
+_log = logging.getLogger(__name__)
+
+
+class Ranking:
+    """One query for one model.
+
+    A phrase is read whole by the text tower, and its known words add what their photos taught.
+    With no tower, it scores the product of its words' probabilities.
+
+    Args:
+        tagger: The model.
+        query: As typed.
+        exclude: More words that are unwanted.
+        encoder: Where the model's own encoder now lies, if it has moved.
+    """
+
+    def __init__(
+        self, tagger: Tagger, query: str, exclude: Sequence[str] = (), encoder: str | None = None
+    ) -> None:
+        self._tagger, self._encoder, self._known = tagger, encoder, set(tagger.words)
+        self._query = query
+        wanted, unwanted = parse_query(query, self._known)
+        unwanted += [Phrase([Term(word, [word])]) for word in exclude]
+        self._tower = self._open_tower(wanted + unwanted)
+        self.wanted, self.unwanted = (list(map(self._spelled, x)) for x in (wanted, unwanted))
+        refused = {phrase.words[0] for phrase in self.unwanted if not phrase.words[1:]}
+        if self.wanted and all(refused.issuperset(phrase.words) for phrase in self.wanted):
+            raise InputError(f"The query {query!r} excludes every word that it looks for.")
+
+        everything = self.wanted + self.unwanted
+        self._texts = {phrase.text: phrase for phrase in everything if self._is_read_whole(phrase)}
+        self.words = list(dict.fromkeys(w for p in everything for w in self._scored_words(p)))
+        self.width = len(self.words) + len(self._texts)
+
+    def require_wanted(self) -> None:
+        if not self.wanted:
+            cause = "; it only excludes" if self.unwanted else ", once stop words are gone"
+            raise InputError(f"The query {self._query!r} has no word to look for{cause}.")
+
+    @property
+    def single_word(self) -> str | None:
+        """The word, if the query is no more than that."""
+        return self.words[0] if self.width == len(self.words) == len(self.wanted) == 1 else None
+
+    @functools.cached_property
+    def predictor(self) -> Predictor:
+        """Its columns are the words' scores, and then the phrases' evidence."""
+        parts = [predictor_for(self._tagger, self.words, self._encoder)] if self.words else []
+        parts += map(self._evidence_model, self._texts.values())
+        return SideBySide(tuple(parts), np.arange(self.width)) if self._texts else parts[0]
+
+    def log_scores(self, columns: Float[np.ndarray, "n width"]) -> Float[np.ndarray, "n"]:
+        """The log of the chance that a photo shows something wanted, cut for what is unwanted."""
+        rows = columns.T.astype(np.float64, order="C")
+        if not is_calibrated(self._tagger):
+            centred = rows - rows.mean(1, keepdims=True)
+            rows = 0.5 + 0.5 * np.tanh(centred / (rows.std(1, keepdims=True) + _TINY) / 2)
+        total = np.zeros(len(columns))
+        for index, phrase in enumerate(self.wanted):
+            own = self._log_chances(phrase, rows)
+            total = _log_either(total, own) if index else own
+        # Captions seldom name a rare word even where it shows, so 1 - p would hardly exclude it.
+        # A photo is cut by how far its odds stand above those of the word's mean probability.
+        for phrase in self.unwanted:
+            chances = np.exp(self._log_chances(phrase, rows))
+            odds, usual = (p / (1 - p + 1e-9) + _TINY for p in (chances, chances.mean()))
+            total += np.minimum(0, np.log(usual / odds))
+        return total
+
+    @property
+    def good_score(self) -> float:
+        """Below this a photo is no real match. It is 0 where scores do not tell."""
+        if not self.wanted or not is_calibrated(self._tagger):
+            return 0.0
+        clear = np.full((self.width, 1), phrases.CLEAR_EVIDENCE)
+        clear[: len(self.words), 0] = self._clear_chances
+        return min(float(np.exp(self._log_chances(phrase, clear))[0]) for phrase in self.wanted)
+
+    def _log_chances(self, phrase: Phrase, rows: Float[np.ndarray, "width n"]) -> np.ndarray:
+        own = [self.words.index(word) for word in self._scored_words(phrase)]
+        log_product = np.log(rows[own] + _TINY).sum(0)
+        if not self._is_read_whole(phrase):
+            return log_product
+        surplus = (log_product - np.log(self._clear_chances[own]).sum()) / len(phrase.words)
+        evidence = rows[len(self.words) + list(self._texts).index(phrase.text)]
+        reading = phrases.reading_for(len(phrase.words))
+        return phrases.log_chances(evidence, surplus, reading, self._lexicon.curve)
+
+    def _evidence_model(self, phrase: Phrase) -> Predictor:
+        assert self._tower
+        if (reading := phrases.reading_for(len(phrase.words))).as_a_word:
+            vector = self._tower.words([phrase.text.removeprefix("a ")], cut=False)
+        else:
+            vector = self._tower.sentences([phrase.text])
+        common, mean = self._lexicon.common_vectors, self._tagger.mean_feature
+        return phrases.evidence_model(vector, reading, common, mean)
+
+    @functools.cached_property
+    def _clear_chances(self) -> np.ndarray:
+        """Each word's probability on a photo that clearly shows it, up to where it is a tag."""
+        known, least = cast(Classifier, self._tagger.predictor), thresholds(self._tagger)
+        assert least is not None
+        chances = np.minimum(
+            calibration.chances(phrases.CLEAR_EVIDENCE, known.slopes, known.intercepts), least
+        )
+        other = 0.0
+        if self._tagger.has_tower:
+            other = calibration.chances(phrases.CLEAR_EVIDENCE, *self._lexicon.curve)
+        by_word = dict(zip(self._tagger.words, chances.tolist(), strict=True))
+        return np.array([by_word.get(word, other) for word in self.words])
+
+    def _scored_words(self, phrase: Phrase) -> list[str]:
+        return [w for w in phrase.words if w in self._known or not self._is_read_whole(phrase)]
+
+    def _is_read_whole(self, phrase: Phrase) -> bool:
+        return len(phrase.words) > 1 and self._tower is not None
+
+    def _open_tower(self, asked: list[Phrase]) -> TextModel | None:
+        """Known words do without it, and it is not downloaded for a phrase of them."""
+        all_known = all(self._known.issuperset(phrase.words) for phrase in asked)
+        if not self._tagger.has_tower or (all_known and not any(p.words[1:] for p in asked)):
+            return None
+        assert self._tagger.encoder
+        try:
+            return open_tower(self._tagger.encoder, self._encoder, download=not all_known)
+        except Unavailable as error:
+            if not all_known:
+                raise
+            _log.warning("Scoring the words one by one, without the text tower. %s", error)
+            return None
+
+    def _spelled(self, phrase: Phrase) -> Phrase:
+        if self._known.issuperset(phrase.words):
+            return phrase
+        from weblearn_jax.workflows.spelling import as_known  # Its dictionary takes time to load.
+
+        def spelled(term: Term) -> Term:
+            words = [as_known(self._tagger, word, self._tower) for word in term.words]
+            return term if words == term.words else Term(" ".join(words), words)
+
+        return Phrase([term if term.quoted else spelled(term) for term in phrase.terms])
+
+    @property
+    def _lexicon(self) -> TowerLexicon:
+        return cast(TowerLexicon, self._tagger.lexicon)
+
+
+def _log_either(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """log(p + (1 - p) q), from log p and log q."""
+    return np.logaddexp(one, other + np.log(_TINY - np.expm1(one)))
