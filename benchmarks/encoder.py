@@ -1,4 +1,4 @@
-"""JPEG files to DINOv2 features, beside transformers, in one run.
+"""JPEG files to features, beside transformers, in one run.
 
     python -m benchmarks.encoder [--photos FOLDER]
 
@@ -27,7 +27,9 @@ _PHOTOS = flags.DEFINE_string("photos", None, "A folder of JPEGs; generated ones
 _SIZE = flags.DEFINE_list("size", ["640", "480"], "Width and height of the generated JPEGs.")
 _COUNT = flags.DEFINE_integer("count", 64, "Photos in a round.")
 _ROUNDS = flags.DEFINE_integer("rounds", 3, "Rounds for each side.")
-_ENCODER = flags.DEFINE_string("encoder", DEFAULT_ENCODER, "A DINOv2 model's name or folder.")
+_ENCODER = flags.DEFINE_string(
+    "encoder", DEFAULT_ENCODER, "A SigLIP or DINOv2 model's name or folder."
+)
 _PEERS = flags.DEFINE_list(
     "peers",
     ["float32:1", "float32:8", "float32:32", "bfloat16:8"],

@@ -1,4 +1,4 @@
-"""DINOv2 features by transformers. As a script: ENCODER FOLDER OUT.npy."""
+"""SigLIP or DINOv2 features by transformers. As a script: ENCODER FOLDER OUT.npy."""
 
 import sys
 from pathlib import Path
@@ -20,6 +20,12 @@ def load_transformers(encoder, dtype, batch_size, workers=0):
             dtype
         )
 
+    def features_of(pixels):
+        if model.config.model_type == "siglip":
+            return model.vision_model(pixels).pooler_output.float()
+        tokens = model(pixels).last_hidden_state.float()
+        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
+
     @torch.inference_mode()
     def embed(paths):
         blocks = []
@@ -30,8 +36,7 @@ def load_transformers(encoder, dtype, batch_size, workers=0):
             num_workers=workers,
             pin_memory=device == "cuda",
         ):
-            tokens = model(pixels.to(device, non_blocking=True)).last_hidden_state.float()
-            blocks.append(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1))
+            blocks.append(features_of(pixels.to(device, non_blocking=True)))
         return torch.cat(blocks).cpu().numpy()
 
     return embed

@@ -16,7 +16,8 @@ _X = "frequency percentile"
 
 
 def main() -> None:
-    names, task = word_task.method_names(), word_task.Task()
+    task = word_task.Task()
+    names = word_task.method_names(baseline_on=task.data)
     run = harness.Run.start("ocl_figure6", task.data.checksum())
 
     def score(method: str, seed: int) -> Iterator[tables.Row]:

@@ -9,7 +9,8 @@ from experiments.shared import figures, harness, tables, word_task
 
 
 def main() -> None:
-    names, task = word_task.method_names(), word_task.Task()
+    task = word_task.Task()
+    names = word_task.method_names(baseline_on=task.data)
     run = harness.Run.start("ocl_table2", task.data.checksum())
 
     def score(method: str, seed: int) -> Iterator[tables.Row]:

@@ -17,6 +17,8 @@ def write(
 ) -> None:
     """A whole run: AP over the top 100 on the source's own test photos, or AP on other domains."""
     names, task = concept_task.method_names(default_methods), concept_task.Task()
+    if not harness.METHODS.value:
+        names = task.data.with_baseline(names)
     tests: list[tuple[data.Photos, int | None]] = [(task.own_test, _RETRIEVED)] * retrieval
     tests += [(photos, None) for photos in task.other_domains] * categorisation
     for photos, _ in tests:

@@ -14,6 +14,7 @@ from weblearn_jax.data.words.text import item_words, normalise
 from weblearn_jax.mil import recipes
 from weblearn_jax.workflows import methods
 from weblearn_jax.workflows.relevance import find_concepts
+from weblearn_jax.workflows.settings import ZERO_SHOT
 
 WORDS = flags.DEFINE_list("words", "", "The concepts; by default the commonest that a test has.")
 NUM_WORDS = flags.DEFINE_integer("num_words", 10, "The most concepts, by default.", 1)
@@ -41,7 +42,7 @@ class Learner(NamedTuple):
 
 def method_names(default: Sequence[str]) -> list[str]:
     names = list(harness.METHODS.value or default)
-    for name in names:
+    for name in set(names) - {ZERO_SHOT}:
         Learner.named(name)  # So that a mistyped one fails before any work.
     return names
 
@@ -94,8 +95,13 @@ class Task:
         self, name: str, seed: int, test: data.Photos, top: int | None = None
     ) -> tables.Row:
         """A method's mAP on `test`, at the listed setting that --choose_on picks."""
-        learner, words = Learner.named(name), self.words_for(test)
-        settings, exam = listed_settings(learner.method.published), data.exam(test, words)
+        words = self.words_for(test)
+        exam = data.exam(test, words)
+        if name == ZERO_SHOT:
+            alone = np.asarray(self.data.zero_shot(words).scores(exam.features))[:, exam.words]
+            return {"set": exam.name, "value": mean_precision(alone, exam, top)}
+        learner = Learner.named(name)
+        settings = listed_settings(learner.method.published)
         validates = len(settings) > 1 and harness.CHOOSE_ON.value == "validation"
         exams = [exam, data.exam(self.data.validation, words)] if validates else [exam]
         results = [

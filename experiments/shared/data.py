@@ -6,21 +6,28 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from absl import flags
 
 from weblearn_jax import SAMPLE, InputError, open_source
+from weblearn_jax.core.types import LinearModel
 from weblearn_jax.core.vectors import unit_rows
+from weblearn_jax.data.features import EncoderSpec
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.words.text import caption_words, item_words
+from weblearn_jax.encoders.image_model import has_text_tower
+from weblearn_jax.tagging.solve import text_alone
 from weblearn_jax.workflows.features import with_features
 from weblearn_jax.workflows.inputs import require_finite, require_one_encoder, table_of
+from weblearn_jax.workflows.settings import ZERO_SHOT
+from weblearn_jax.workflows.text_models import open_tower
 
 SOURCE = flags.DEFINE_string("source", str(SAMPLE), "The web photos to learn from: any SOURCE.")
 CAPTIONS = flags.DEFINE_string("captions", None, "Its caption file, if that lies elsewhere.")
 TESTS = flags.DEFINE_list("tests", "", "Other sets to test on, each SOURCE or SOURCE@SPLIT.")
-ENCODER = flags.DEFINE_string("encoder", None, "Embeds the sources that have no features.")
+ENCODER = flags.DEFINE_string("encoder", None, "Embeds photos, or says what made plain stores.")
 FIRST_CAPTION = flags.DEFINE_bool("first_caption", False, "Train on one caption a photo.")
 VOTES = flags.DEFINE_integer(
     "votes", 1, "A held-out photo has a word if this many of its captions do.", lower_bound=1
@@ -44,6 +51,17 @@ class Data(NamedTuple):
     train: Photos
     validation: Photos
     tests: list[Photos]  # The source's own test photos, then each of --tests.
+    encoder: EncoderSpec | None
+
+    def with_baseline(self, methods: Sequence[str]) -> list[str]:
+        """The methods, after zero-shot if the encoder has a text tower."""
+        return [ZERO_SHOT] * has_text_tower(self.encoder) + list(methods)
+
+    def zero_shot(self, words: Sequence[str]) -> LinearModel:
+        if not (self.encoder and has_text_tower(self.encoder)):
+            raise InputError(f"{ZERO_SHOT} needs an encoder with a text tower. Give --encoder.")
+        directions = text_alone(open_tower(self.encoder), list(words)).classifier.directions()
+        return LinearModel(jnp.eye(directions.shape[1]), directions)
 
     def checksum(self) -> str:
         total = 0
@@ -75,7 +93,7 @@ def load() -> Data:
         other = _other_set(place, source)
         taken = any(other.name == earlier.name for earlier in tests)
         tests.append(other._replace(name=place) if taken else other)
-    return Data(train, validation._replace(name="validation"), tests)
+    return Data(train, validation._replace(name="validation"), tests, source.encoder)
 
 
 def common_words(photos: Photos) -> dict[str, int]:

@@ -15,6 +15,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.words.text import caption_words, item_words
 from weblearn_jax.workflows import methods
+from weblearn_jax.workflows.settings import ZERO_SHOT
 
 RANK = flags.DEFINE_integer("rank", None, "r; each method's own by default.", lower_bound=1)
 EPOCHS = flags.DEFINE_integer("epochs", None, "Each method's own by default.", lower_bound=1)
@@ -27,8 +28,12 @@ _AXES = {
 _ONE_PASS = ("ocl", "ocl_paper")  # --epochs is for the baselines, as in the paper.
 
 
-def method_names() -> list[str]:
-    names = harness.METHODS.value or methods.of("train")
+def method_names(baseline_on: data.Data | None = None) -> list[str]:
+    """Those of --methods, or all that learn. A table of accuracy gives its data, for zero-shot."""
+    names = [name for name in methods.of("train") if name != ZERO_SHOT]
+    names = harness.METHODS.value or (baseline_on.with_baseline(names) if baseline_on else names)
+    if ZERO_SHOT in names and not baseline_on:
+        raise InputError(f"{ZERO_SHOT} makes no pass over the photos, so it has no place here.")
     return [methods.find("train", name).name for name in names]
 
 
@@ -96,7 +101,12 @@ class Task:
 
     def best(self, name: str, seed: int) -> Iterator[tuple[data.Exam, dict[str, float], ocl.Model]]:
         """For each test set, the setting that --choose_on picks, and its model."""
-        candidates = list(self.models(name, seed, swept_axes(self.learner(name).hyper)))
+        if name == ZERO_SHOT:
+            candidates: list[tuple[dict[str, float], ocl.Model]] = [
+                ({}, self.data.zero_shot(self.vocabulary))
+            ]
+        else:
+            candidates = list(self.models(name, seed, swept_axes(self.learner(name).hyper)))
 
         def best_on(exam: data.Exam) -> tuple[dict[str, float], ocl.Model]:
             return max(candidates, key=lambda candidate: precisions(candidate[1], exam).mean())

@@ -99,7 +99,7 @@ def test_known_words_need_no_text_encoder(files):
     moved = dataclasses.replace(model, lexicon=model.lexicon._replace(text_encoder=None))
     assert weblearn_jax.search(moved, files[1], "dog") == weblearn_jax.search(*files, "dog")
     with pytest.raises(InputError, match=r"does not know 'dogg'.*Spelled alike: 'dog'"):
-        weblearn_jax.search(dataclasses.replace(model, lexicon=None), files[1], "dogg")
+        weblearn_jax.search(dataclasses.replace(model, lexicon=None), files[1], '"dogg"')
 
 
 def test_score_writes_plain_arrays_in_the_order_asked(files, table, weblearn, tmp_path):

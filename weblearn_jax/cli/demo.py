@@ -4,6 +4,7 @@ import argparse
 import shlex
 
 from weblearn_jax.cli import describe
+from weblearn_jax.cli.model_flags import add_encoder
 
 _PICTURES_SHOWN = 8
 
@@ -12,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", default="weblearn-demo", metavar="DIR", help="default: weblearn-demo"
     )
-    parser.add_argument("--encoder", metavar="ID", help="a DINOv2 name or folder")
+    add_encoder(parser, "in place of the default")
     parser.add_argument("--text_encoder", metavar="ID", help="a BERT name or folder, or none")
 
 
@@ -22,6 +23,9 @@ def run(args: argparse.Namespace) -> None:
     result = demo(args.out, encoder=args.encoder, text_encoder=args.text_encoder)
     print(*describe.model(result.model, result.model_path), sep="\n")
     print("\nOn held-out pictures:", *describe.evaluation(result.evaluation), sep="\n")
+    if baseline := result.zero_shot:
+        gain = f"learning gains {100 * (result.evaluation.map - baseline.map):+.1f} points"
+        print(f"Zero-shot, from the text tower alone, has mAP {baseline.map:.1%}: {gain}.")
     print("\nTags for some of them:")
     for photo, tags in result.tagged[:: len(result.tagged) // _PICTURES_SHOWN + 1]:
         print(f"  {photo:44} {describe.tags(tags)}")

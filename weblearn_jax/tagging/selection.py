@@ -60,7 +60,9 @@ def _pooled_curve(counted: histograms.Histograms, rates: np.ndarray) -> np.ndarr
     pooled = histograms.Histograms(*(part.sum(0, np.int64, keepdims=True) for part in counted))
     curve = calibration.fit(pooled, rates.mean(keepdims=True), np.ones(1))
     both = np.concatenate([curve.slopes, curve.intercepts]), zero_shot.USUAL_CURVE
-    return np.average(both, 0, [pooled.positives.sum(), _USUAL_CURVE_WEIGHT]).astype(np.float32)
+    return np.average(both, 0, [float(pooled.positives.sum()), _USUAL_CURVE_WEIGHT]).astype(
+        np.float32
+    )
 
 
 def _blends(with_prior: bool, non_linear: bool) -> tuple[Blend, ...]:

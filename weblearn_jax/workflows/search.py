@@ -21,7 +21,7 @@ from weblearn_jax.workflows.ranking import Ranking
 from weblearn_jax.workflows.scoring import all_scores
 
 _SAMPLE_FACTOR = 1024
-_LIKENESS_WEIGHT = 8.0  # Log probability for each unit of cosine, where there is a query too.
+_LIKENESS_WEIGHT = 4.0  # Log probability for each unit of cosine, where there is a query too.
 
 _log = logging.getLogger(__name__)
 

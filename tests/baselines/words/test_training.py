@@ -37,7 +37,7 @@ def store(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", methods.of("train"))
+@pytest.mark.parametrize("name", [name for name in methods.of("train") if name != "zero_shot"])
 def test_every_method_learns_through_the_command(name, store, weblearn, tmp_path):
     model = tmp_path / "model"
     flags = ["--method", name, "--split", "train", "--text_encoder", "none", "--json"]
