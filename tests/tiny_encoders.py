@@ -119,11 +119,11 @@ def write_bert(folder, seed=0):
     return folder
 
 
-def write_siglip(folder, seed=0, files=1):
+def write_siglip(folder, seed=0, files=1, log_scale=4.7):
     """Writes both towers, for 28 x 28 pixels and 64 tokens of one byte, and returns the folder."""
     pieces = ["<pad>", "<eos>", *(f"<0x{byte:02X}>" for byte in range(256))]
     tensors = _RandomTensors(seed)
-    tensors.draw("logit_scale", 1, mean=4.7)
+    tensors.draw("logit_scale", 1, mean=log_scale)
     tensors.draw("logit_bias", 1, mean=-16.0)
     tensors.dense("vision_model.embeddings.patch_embedding", WIDTH, 3, 7, 7)
     tensors.draw("vision_model.embeddings.position_embedding.weight", 16, WIDTH)

@@ -26,7 +26,7 @@ SHOWN = [*SAID, UNSAID]
 
 @pytest.fixture(scope="module")
 def tower(tmp_path_factory):
-    return tiny_encoders.write_siglip(tmp_path_factory.mktemp("tower"))
+    return tiny_encoders.write_siglip(tmp_path_factory.mktemp("tower"), log_scale=6.5)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,8 @@ def draw(text):
     def draw(count, seed):
         random = np.random.default_rng(seed)
         shown = random.random((count, len(SHOWN))) < 0.2
-        features = shown @ normalize(np.linalg.pinv(text).T) + random.normal(0, 0.1, (count, 16))
+        signal = (shown + random.normal(0, 0.05, shown.shape)) @ normalize(np.linalg.pinv(text).T)
+        features = signal + random.normal(0, 0.3, (count, 11)) @ np.linalg.svd(text)[2][5:]
         items = [
             {"id": f"{seed}-{i}", "tags": ["photo", *np.array(SAID)[row[:-1]]]}
             | {"labels": np.array(SHOWN)[row].tolist()}
