@@ -50,9 +50,7 @@ class Lexicon(NamedTuple):
         table = np.concatenate([known.embeddings, self.rare_codes * rare_rates[:, None]])
         loans = prior.loans(vectors, own, self.vectors, np.concatenate([counts, self.rare_counts]))
         embeddings = np.asarray(prior.borrowed(table, loans)) + table[own] * (own >= 0)[:, None]
-        rarest = slice(3 * len(counts) // 4, None)  # With no labels, they take these words' curves.
-        curve = np.median([known.slopes[rarest], known.intercepts[rarest]], axis=1)
-        return _beside(known, embeddings, curve), loans
+        return _beside(known, embeddings, rare_curve(known)), loans
 
 
 class TowerLexicon(NamedTuple):
@@ -83,6 +81,12 @@ def rare_ids(lexicon: Lexicon | TowerLexicon, words: Sequence[str]) -> Int[np.nd
     """Each word's position among the rare words, or -1 if it was never seen."""
     position = {word: index for index, word in enumerate(lexicon.rare_words)}
     return np.array([position.get(word, -1) for word in words])
+
+
+def rare_curve(known: Classifier) -> np.ndarray:
+    """The usual slope and intercept of the rarest known words, for words with no labels."""
+    rarest = slice(3 * len(known.slopes) // 4, None)
+    return np.median([known.slopes[rarest], known.intercepts[rarest]], axis=1)
 
 
 def _beside(known: Classifier, embeddings: np.ndarray, curve: np.ndarray) -> Classifier:

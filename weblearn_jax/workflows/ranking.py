@@ -15,12 +15,15 @@ from weblearn_jax.data.words.query import Phrase, Term, parse_query
 from weblearn_jax.encoders.weights import Unavailable
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.tagging import Classifier, calibration, phrases
-from weblearn_jax.tagging.lexicon import TowerLexicon
+from weblearn_jax.tagging.lexicon import TowerLexicon, rare_curve
 from weblearn_jax.workflows.open_vocabulary import predictor_for
 from weblearn_jax.workflows.scoring import is_calibrated, thresholds
 from weblearn_jax.workflows.text_models import TextModel, open_tower
 
 _TINY = 1e-37
+# With no tower, a new word borrows from related ones. That is a guess, which known words outweigh,
+# and it is standardised, so that some photo always stands out a little.
+_BORROWED_WEIGHT, _CLEAR_IF_BORROWED = 0.25, 6.0
 
 _log = logging.getLogger(__name__)
 
@@ -102,10 +105,11 @@ class Ranking:
 
     def _log_chances(self, phrase: Phrase, rows: Float[np.ndarray, "width n"]) -> np.ndarray:
         own = [self.words.index(word) for word in self._scored_words(phrase)]
-        log_product = np.log(rows[own] + _TINY).sum(0)
+        logs = np.log(rows[own] + _TINY)
         if not self._is_read_whole(phrase):
-            return log_product
-        surplus = (log_product - np.log(self._clear_chances[own]).sum()) / len(phrase.words)
+            known = np.array([word in self._known for word in phrase.words])
+            return np.where(known | ~known.any(), 1, _BORROWED_WEIGHT) @ logs
+        surplus = (logs.sum(0) - np.log(self._clear_chances[own]).sum()) / len(phrase.words)
         evidence = rows[len(self.words) + list(self._texts).index(phrase.text)]
         reading = phrases.reading_for(len(phrase.words))
         return phrases.log_chances(evidence, surplus, reading, self._lexicon.curve)
@@ -127,9 +131,10 @@ class Ranking:
         chances = np.minimum(
             calibration.chances(phrases.CLEAR_EVIDENCE, known.slopes, known.intercepts), least
         )
-        other = 0.0
         if self._tagger.has_tower:
             other = calibration.chances(phrases.CLEAR_EVIDENCE, *self._lexicon.curve)
+        else:
+            other = min(calibration.chances(_CLEAR_IF_BORROWED, *rare_curve(known)), least.min())
         by_word = dict(zip(self._tagger.words, chances.tolist(), strict=True))
         return np.array([by_word.get(word, other) for word in self.words])
 
@@ -156,13 +161,10 @@ class Ranking:
     def _spelled(self, phrase: Phrase) -> Phrase:
         if self._known.issuperset(phrase.words):
             return phrase
-        from weblearn_jax.workflows.spelling import as_known  # Its dictionary takes time to load.
+        from weblearn_jax.workflows.spelling import spelled  # Its dictionary takes time to load.
 
-        def spelled(term: Term) -> Term:
-            words = [as_known(self._tagger, word, self._tower) for word in term.words]
-            return term if words == term.words else Term(" ".join(words), words)
-
-        return Phrase([term if term.quoted else spelled(term) for term in phrase.terms])
+        by_words = not self._tower or phrases.reading_for(len(phrase.words)).as_a_word
+        return spelled(self._tagger, phrase, self._tower, with_forms=by_words)
 
     @property
     def _lexicon(self) -> TowerLexicon:

@@ -7,6 +7,7 @@ import numpy as np
 
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.words import forms
+from weblearn_jax.data.words.query import Phrase, Term
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.tagging import Classifier, zero_shot
 from weblearn_jax.tagging.lexicon import TowerLexicon
@@ -19,24 +20,44 @@ _UNDERSTOOD = 0.55  # To the tower "hund" is a dog, and so no slip for "hand".
 _log = logging.getLogger(__name__)
 
 
-def as_known(tagger: Tagger, word: str, tower: TextModel | None) -> str:
-    """The vocabulary's word that is meant, or else the word itself. A tower has the last say."""
-    if word in tagger.words:
-        return word
-    candidates, is_typo = forms.other_forms(word, tagger.words), False
-    if not candidates and not (tagger.lexicon and word in tagger.lexicon.rare_words):
-        candidates, is_typo = forms.corrections(word, tagger.words), True
-    if not candidates:
+def spelled(tagger: Tagger, phrase: Phrase, tower: TextModel | None, with_forms: bool) -> Phrase:
+    """The phrase in the vocabulary's words, where it means those. A tower has the last say."""
+    known = set(tagger.words)
+    # Several words that are not English are another language, which a tower can read.
+    foreign = tower and sum(not (w in known or forms.is_english(w)) for w in phrase.words) > 1
+
+    def spelled_term(term: Term) -> Term:
+        if term.quoted or foreign or known.issuperset(term.words):
+            return term
+        words = [w if w in known else _corrected(tagger, w, tower) for w in term.words]
+        text = term.text if words == term.words else " ".join(words)
+        if with_forms:
+            words = [w if w in known else _known_form(tagger, w, tower) for w in words]
+        return Term(text, words)
+
+    return Phrase(list(map(spelled_term, phrase.terms)))
+
+
+def _corrected(tagger: Tagger, word: str, tower: TextModel | None) -> str:
+    seen = tagger.lexicon and word in tagger.lexicon.rare_words
+    if seen or not (candidates := forms.corrections(word, tagger.words)):
         return word
     meant = candidates[0]  # The commonest.
     if tower:
         cosines, nearest = _cosines(tagger, word, tower)
         meant = max(candidates, key=cosines.__getitem__)
-        means_another = nearest > max(_UNDERSTOOD, cosines[meant] + 0.1)
-        if means_another if is_typo else cosines[meant] < _SAME_MEANING:
+        if nearest > max(_UNDERSTOOD, cosines[meant] + 0.1):
             return word
     _log.warning("Reading %r as %r. Put it in double quotes to keep it.", word, meant)
     return meant
+
+
+def _known_form(tagger: Tagger, word: str, tower: TextModel | None) -> str:
+    candidates = forms.other_forms(word, tagger.words)
+    if candidates and tower:
+        cosines, _ = _cosines(tagger, word, tower)
+        candidates = [other for other in candidates if cosines[other] >= _SAME_MEANING]
+    return candidates[0] if candidates else word
 
 
 def _cosines(tagger: Tagger, word: str, tower: TextModel) -> tuple[dict[str, float], float]:

@@ -21,6 +21,10 @@ _FILLER = """
 """
 
 
+def is_english(word: str) -> bool:
+    return simplemma.is_known(word, "en")
+
+
 def other_forms(word: str, vocabulary: Sequence[str]) -> list[str]:
     """The vocabulary's words that are this one but for a plural or a tense, in its order."""
     lemma = _lemma(word)
@@ -29,7 +33,7 @@ def other_forms(word: str, vocabulary: Sequence[str]) -> list[str]:
 
 def corrections(word: str, vocabulary: Sequence[str]) -> list[str]:
     """For a word that is in no dictionary, the vocabulary's words that are one slip away."""
-    if len(word) < _SHORTEST_TYPO or not word.isalpha() or simplemma.is_known(word, "en"):
+    if len(word) < _SHORTEST_TYPO or not word.isalpha() or is_english(word):
         return []
     distance = rapidfuzz.distance.OSA.distance
     return [other for other in vocabulary if distance(word, other, score_cutoff=1) <= 1]
