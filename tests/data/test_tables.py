@@ -173,13 +173,15 @@ def test_failed_downloads_are_skipped(file_of):
         ("a.csv", "file,y\na.jpg,dog", "holds the text.*--caption_column"),
         ("a.csv", "file,path,text\na,b,c", "both 'file' and 'path'.*--photo_column"),
         ("a.csv", "a.jpg,ann,dog", "no header.*--caption_column 2"),
-        ("a.csv", b"file,text\na,\x81\x8d", "Save it as UTF-8"),
+        ("a.csv", ("file,text\na,é" + "\n" * 70_000).encode() + b"b,\xe9", "Save it as UTF-8"),
         ("a.csv.gz", gzip.compress(table().encode())[:-9], "cut short"),
         ("a.json", '[{"id": 1,]', "not valid JSON.*line 1"),
         ("a.json", {"image_urls": ["u"], "captions": ["x", "y"]}, "1 'image_urls', 2 'captions'"),
         ("a.parquet", parquet()[:-9], "cut short"),
         ("a.xlsx", b"PK\3\4", "Save it as CSV"),
-        ("a.zip", b"PK\3\4", "Unpack it"),
+        ("a.zip", b"PK\3\4", "not a zip archive"),
+        ("a.ods", b"PK\3\4", "Save it as CSV or xlsx"),
+        ("a.7z", b"7z", "Unpack it"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -218,4 +220,4 @@ def test_what_is_written_is_read_back(tmp_path_factory, rows, separator, encodin
     }
     folder = write(tmp_path_factory.mktemp("written"), files)
     for name in files:
-        assert texts(folder / name) == expected
+        assert texts(folder / name, tag_separator="none") == expected

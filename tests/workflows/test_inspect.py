@@ -153,4 +153,5 @@ def test_published_samples(weblearn, real_data, name):
     found = [(r["id"], text) for r in outcome.records for text in r.get("captions") or r["tags"]]
     assert found
     assert sorted(found) == sorted((key, text.strip()) for key, text in SAMPLES[name](path))
-    assert outcome.err == ""
+    unread = "the column 'label' is not read"
+    assert unread in outcome.err if name.startswith("spreadsheet") else outcome.err == ""

@@ -14,6 +14,8 @@ _READ_FLAGS = {
     "caption_column": ("NAME", "the column of captions"),
     "tag_column": ("NAME", "the column of tags"),
     "split_column": ("NAME", "the column of split names"),
+    "tag_separator": ("TEXT", "what parts the tags of a list: a character, space, or none"),
+    "text_from": ("PLACES", "where the text is: any of table,text_files,metadata,folders"),
 }
 
 
@@ -22,7 +24,7 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="a photo folder, a caption file, WebDataset shards, a feature store or tfds:NAME",
+        help="a photo folder or zip, a caption file, shards, a feature store or tfds:NAME",
     )
     group = parser.add_argument_group("reading the source")
     for name, (metavar, description) in _READ_FLAGS.items():

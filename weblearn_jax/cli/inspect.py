@@ -43,6 +43,8 @@ def _print_record(item: Item, problem: str | None) -> None:
         record["captions"] = item.captions
     if item.tags or not item.captions:
         record["tags"] = item.tags
+    if item.hierarchy:
+        record["hierarchy"] = item.hierarchy
     if item.split:
         record["split"] = item.split
     if problem:

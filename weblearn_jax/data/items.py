@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 
 class Media(NamedTuple):
-    """Where a photo's or a video's bytes lie: a whole file, or a span of an archive."""
+    """Where a photo's or a video's bytes lie: a whole file, or a part of an archive or a table."""
 
     path: Path
     name: str  # The file's or the member's name, whose suffix tells a video from a photo.
     offset: int = 0
     size: int | None = None  # None reads the whole file.
+    member: str | None = None  # A zip's member, or a Parquet column of which `offset` is the row.
 
 
 class Item(NamedTuple):
@@ -21,6 +22,7 @@ class Item(NamedTuple):
     tags: tuple[str, ...] = ()
     split: str | None = None
     media: Media | None = None
+    hierarchy: tuple[str, ...] = ()  # Where tags are filed, as "Animals|Mammals|Tiger".
 
 
 class Skip(NamedTuple):
@@ -28,3 +30,10 @@ class Skip(NamedTuple):
 
     where: str
     reason: str
+
+
+class Note(Skip):
+    """What a reader decided about a whole file, with the step that changes it. It is no row."""
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.reason}"

@@ -15,3 +15,5 @@ class ReadOptions(TypedDict, total=False):
     caption_column: str | None
     tag_column: str | None
     split_column: str | None
+    tag_separator: str | None
+    text_from: str | None

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from weblearn_jax.data.discovery.names import split_name
+from weblearn_jax.data.encoding import decode
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.limits import LONG_CAPTION, MAX_CAPTION_BYTES, MAX_LINE_LENGTH, is_too_long
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns, text_of, texts_in
+from weblearn_jax.data.tables.cells import ClassName, text_of, texts_in
+from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns
 from weblearn_jax.data.tables.json_files import parse_json
-from weblearn_jax.data.tables.text_files import decode
 
 
 class TextFile(NamedTuple):
@@ -37,7 +38,7 @@ def with_text(
             if suffix == "json":
                 record = _record(_read(file, MAX_LINE_LENGTH), options)
             elif suffix == "cls":
-                classes = texts_in(_read(file, MAX_CAPTION_BYTES))
+                classes = tuple(map(ClassName, texts_in(_read(file, MAX_CAPTION_BYTES))))
             else:
                 lines += filter(None, map(str.strip, _read(file, MAX_CAPTION_BYTES).splitlines()))
         except _Unusable as reason:
@@ -53,6 +54,7 @@ def with_text(
         captions=tuple(caption for caption in captions if not is_too_long(caption)),
         tags=tuple(tag for tag in record.tags or classes if not is_too_long(tag)),
         split=record.split or photo.split,
+        hierarchy=record.hierarchy,
     )
 
 
@@ -67,7 +69,7 @@ def _read(file: TextFile, limit: int) -> str:
             raise _Unusable(f"caption file over the limit of {limit:,} bytes")
         return decode(data)
     except UnicodeError:
-        raise _Unusable("caption that is not in UTF-8, UTF-16 or Windows-1252") from None
+        raise _Unusable("caption that is not text in one encoding") from None
     except OSError as error:
         raise _Unusable(f"unreadable caption ({error.strerror})") from None
 
@@ -80,7 +82,7 @@ def _record(text: str, options: ReadOptions) -> Item:
     if not isinstance(record, dict):
         record = {"captions": record}
     flags = (options.get("caption_column"), options.get("tag_column"), options.get("split_column"))
-    if columns := _columns(tuple(record), *flags):
+    if columns := _columns(tuple(record), *flags, options.get("tag_separator")):
         return columns.item(["", *record.values()])
     if any(flags):
         raise _Unusable("record that lacks a field that a flag names")
@@ -89,9 +91,15 @@ def _record(text: str, options: ReadOptions) -> Item:
 
 @functools.lru_cache(maxsize=256)
 def _columns(
-    keys: tuple[str, ...], caption: str | None, tag: str | None, split: str | None
+    keys: tuple[str, ...],
+    caption: str | None,
+    tag: str | None,
+    split: str | None,
+    separator: str | None,
 ) -> Columns | None:
-    options = ReadOptions(caption_column=caption, tag_column=tag, split_column=split)
+    options = ReadOptions(
+        caption_column=caption, tag_column=tag, split_column=split, tag_separator=separator
+    )
     try:
         return find_columns(["", *keys], options, Path(), photo=0)
     except NoColumns:

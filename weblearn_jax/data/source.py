@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from weblearn_jax.data.features import EncoderSpec, Features
-from weblearn_jax.data.items import Item, Skip
+from weblearn_jax.data.items import Item, Note, Skip
 
 
 class Source(abc.ABC):
@@ -16,6 +16,7 @@ class Source(abc.ABC):
     features: Features | None = None  # Row i belongs to the i-th item.
     encoder: EncoderSpec | None = None  # Where the source records it.
     skipped: Sequence[Skip] = ()  # Complete after one whole pass over the items.
+    notes: Sequence[Note] = ()  # What was guessed or left unread, for the user to hear of.
 
     @abc.abstractmethod
     def items(self) -> Iterator[Item]:

@@ -1,11 +1,12 @@
 """Gathering the rows that speak of one photo into one item."""
 
+import itertools
 import sqlite3
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from weblearn_jax.data.items import Item, Media, Skip
+from weblearn_jax.data.items import Item, Media, Note, Skip
 from weblearn_jax.data.limits import LONG_CAPTION, is_too_long
 from weblearn_jax.data.source import Source
 
@@ -25,6 +26,7 @@ class Catalogue(Source):
     def __init__(self, path: Path, layout: str, rows: Rows) -> None:
         self.path, self.layout = path, layout
         self.skipped: list[Skip] = []
+        self.notes: list[Note] = []
         self.in_two_splits: dict[str, None] = {}
         self._ids: list[str] = []
         self._splits: list[str | None] = []
@@ -32,7 +34,7 @@ class Catalogue(Source):
         self._texts = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._texts.close)
         try:
-            self._texts.execute("CREATE TABLE texts (item INTEGER, is_tag INTEGER, text TEXT)")
+            self._texts.execute("CREATE TABLE texts (item INTEGER, kind INTEGER, text TEXT)")
             self._texts.executemany("INSERT INTO texts VALUES (?, ?, ?)", self._gather(rows))
             self._texts.execute("CREATE INDEX by_item ON texts (item)")
         except sqlite3.OperationalError as error:
@@ -42,19 +44,26 @@ class Catalogue(Source):
             ) from error
 
     def items(self) -> Iterator[Item]:
-        texts = self._texts.execute("SELECT item, is_tag, text FROM texts ORDER BY item, rowid")
+        texts = self._texts.execute("SELECT item, kind, text FROM texts ORDER BY item, rowid")
         end = (-1, 0, "")
-        owner, is_tag, text = next(texts, end)
+        owner, kind, text = next(texts, end)
         photos = zip(self._ids, self._splits, self._media, strict=True)
         for number, (photo_id, split, media) in enumerate(photos):
-            captions: list[str] = []
-            tags: list[str] = []
+            kinds: list[list[str]] = [[], [], []]
             while owner == number:
-                (tags if is_tag else captions).append(text)
-                owner, is_tag, text = next(texts, end)
+                kinds[kind].append(text)
+                owner, kind, text = next(texts, end)
             if photo_id in self.in_two_splits:
                 split = None
-            yield Item(photo_id, tuple(captions), tuple(tags), split, media)
+            captions, tags, hierarchy = map(tuple, kinds)
+            yield Item(photo_id, captions, tags, split, media, hierarchy)
+
+    def extended(self, rows: Rows) -> "Catalogue":
+        """A copy with the text of these rows as well."""
+        own: Rows = itertools.chain[Item | Skip](self.notes, self.items(), self.skipped)
+        copy = Catalogue(self.path, self.layout, itertools.chain(own, rows))
+        copy.in_two_splits |= self.in_two_splits
+        return copy
 
     def has_photos(self) -> bool:
         return any(self._media)
@@ -62,14 +71,20 @@ class Catalogue(Source):
     def ids(self, rows: Sequence[int] | None = None) -> list[str]:
         return list(self._ids) if rows is None else [self._ids[row] for row in rows]
 
+    def _set_aside(self, skip: Skip) -> None:
+        if isinstance(skip, Note):
+            self.notes.append(skip)
+        else:
+            self.skipped.append(skip)
+
     def _gather(self, rows: Rows) -> Iterator[tuple[int, int, str]]:
         numbers: dict[str, int] = {}
         split_names: dict[str, str] = {}  # So that a million rows share one "train".
         for row in rows:
             if isinstance(row, Skip):
-                self.skipped.append(row)
+                self._set_aside(row)
                 continue
-            photo_id, captions, tags, split, media = row
+            photo_id, captions, tags, split, media, hierarchy = row
             number = numbers.setdefault(photo_id, len(numbers))
             if number == len(self._ids):
                 self._ids.append(photo_id)
@@ -79,8 +94,9 @@ class Catalogue(Source):
                 if self._splits[number] not in (None, split):
                     self.in_two_splits[photo_id] = None
                 self._splits[number] = split_names.setdefault(split, split)
-            for position, text in enumerate(captions + tags):
-                if is_too_long(text):
-                    self.skipped.append(Skip(photo_id, LONG_CAPTION))
-                else:
-                    yield number, int(position >= len(captions)), text
+            for kind, texts in enumerate((captions, tags, hierarchy)):
+                for text in texts:
+                    if is_too_long(text):
+                        self.skipped.append(Skip(photo_id, LONG_CAPTION))
+                    else:
+                        yield number, kind, text

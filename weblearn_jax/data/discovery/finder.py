@@ -16,6 +16,7 @@ from weblearn_jax.data.discovery.names import (
     may_be_photos,
     without_suffix,
 )
+from weblearn_jax.data.discovery.shots import may_stand_alone
 
 
 class Finder:
@@ -82,7 +83,7 @@ class Finder:
         if (prefix := self._prefix(parent)) is None:
             return None
         fits = self._photos_in(prefix).get(folded(leaf), ())
-        return prefix + leaf if leaf in fits else self._only(name, [prefix + fit for fit in fits])
+        return prefix + leaf if prefix + leaf in fits else self._only(name, fits)
 
     def _prefix(self, path: str) -> str | None:
         """A subfolder as the disk spells it. No listing holds "..", so nothing leads outside."""
@@ -95,7 +96,7 @@ class Finder:
         return prefix
 
     def _list_photos(self, prefix: str) -> dict[str, list[str]]:
-        return _by_file_name(self._folder.listing(prefix).files)
+        return self._by_file_name(self._folder.walk(prefix, depth=0))
 
     def _list_folders(self, prefix: str) -> dict[str, list[str]]:
         in_order = sorted(self._folder.listing(prefix).folders, key=folded)
@@ -106,12 +107,24 @@ class Finder:
         folder = self._folder
         if self._search_all:
             # A caption file among photos, such as train/metadata.csv, speaks of those alone.
-            near = [path for path in folder.photos if path.startswith(self.home)]
+            media = list(filter(is_media, folder.walk()))
+            near = [path for path in media if path.startswith(self.home)]
             is_local = near or self._file.name.lower().startswith("metadata.")
-            return _by_file_name(near if is_local else folder.photos)
+            return self._by_file_name(near if is_local else media)
         files, subfolders = folder.listing()
         likely = filter(may_be_photos, subfolders)
-        return _by_file_name(files + [path for name in likely for path in folder.walk(f"{name}/")])
+        below = [path for name in likely for path in folder.walk(f"{name}/")]
+        return self._by_file_name(files + below)
+
+    def _by_file_name(self, paths: Iterable[str]) -> dict[str, list[str]]:
+        """Photos under their folded file names, with and without the suffix."""
+        index: dict[str, list[str]] = {}
+        for path in filter(is_media, paths):
+            name, shot = folded(path.rpartition("/")[2]), self._folder.shot_of(path)
+            if shot == path:
+                index.setdefault(without_suffix(name), []).append(path)
+            index.setdefault(name, []).append(path if may_stand_alone(path, shot) else shot)
+        return index
 
     def _match_ends(self, names: Iterable[str]) -> dict[str, str]:
         matched: dict[str, str] = {}
@@ -140,7 +153,7 @@ class Finder:
         named, found = _folders(name), _folders(self._roots[1] + path)
         pairs = zip(reversed(named), reversed(found), strict=False)
         common = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
-        unexplained = _folders(path.removeprefix(self.home))[::-1][common:]
+        unexplained = path.removeprefix(self.home).split("/")[-2::-1][common:]
         contradicts = common < len(named) and not all(map(is_generic_folder, unexplained))
         return 0 if contradicts else common + 1
 
@@ -154,14 +167,4 @@ class Finder:
 
 
 def _folders(path: str) -> tuple[str, ...]:
-    return tuple(folded(path).split("/")[:-1])
-
-
-def _by_file_name(paths: Iterable[str]) -> dict[str, list[str]]:
-    """Photos under their folded file names, with and without the suffix."""
-    index: dict[str, list[str]] = {}
-    for path in filter(is_media, paths):
-        name = folded(path.rpartition("/")[2])
-        index.setdefault(name, []).append(path)
-        index.setdefault(without_suffix(name), []).append(path)
-    return index
+    return tuple(folded(path).replace(".zip/", "/").split("/")[:-1])

@@ -3,29 +3,36 @@
 import itertools
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Unpack
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.discovery import unread
 from weblearn_jax.data.discovery.catalogue import Catalogue
 from weblearn_jax.data.discovery.request import Request, refuse_other_captions
+from weblearn_jax.data.items import Note
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.readers import (
     clip_retrieval,
     coco,
+    features_with_table,
     flickr,
+    hub,
     karpathy,
     nus_wide,
+    open_images,
     photos,
     sbu,
     shards,
     sidecars,
     table,
+    unsplash,
     xc,
 )
 from weblearn_jax.data.selection import OneSplit
 from weblearn_jax.data.source import Source
+from weblearn_jax.data.store.manifest import MANIFEST, WORK_FOLDER
 from weblearn_jax.data.store.reading import is_store, open_store
 
 __all__ = ["LAYOUTS", "ReadOptions", "open_source"]
@@ -38,12 +45,16 @@ _MOST_NOTICES = 3
 LAYOUTS: tuple[Callable[[Request], Source | None], ...] = (
     photos.read_one,
     clip_retrieval.read,
+    features_with_table.read,
     shards.read,
+    hub.read,
     nus_wide.read,
     coco.read,
     karpathy.read,
     sbu.read,
     flickr.read,
+    open_images.read,
+    unsplash.read,
     xc.read,
     table.read,
     sidecars.read,
@@ -68,7 +79,7 @@ def open_source(path: str | os.PathLike, **options: Unpack[ReadOptions]) -> Sour
         raise InputError(f"{path}: there is no such file or folder.")
     if not path.is_dir() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save it to a file first.")
-    if is_store(path):
+    if is_store(path) and not _has_table_instead_of_items(path, options):
         refuse_other_captions(path, options)
         return open_store(path, split)
     source = _first_layout(Request(path, options))
@@ -76,13 +87,26 @@ def open_source(path: str | os.PathLike, **options: Unpack[ReadOptions]) -> Sour
     return OneSplit(source, split) if split else source
 
 
+def _has_table_instead_of_items(folder: Path, options: ReadOptions) -> bool:
+    if any(any(folder.glob(name)) for name in (MANIFEST, WORK_FOLDER, "items*.jsonl")):
+        return False
+    return bool(Request(folder, options).caption_files)
+
+
 def _first_layout(request: Request) -> Source:
     try:
-        source = next(filter(None, (read(request) for read in LAYOUTS)), None)
+        reader, source = next(((r, s) for r in LAYOUTS if (s := r(request))), (None, None))
     finally:  # These may be the cause of an error.
-        for reason in itertools.islice(request.passed_over.values(), _MOST_NOTICES):
-            _log.warning("Not read as captions: %s", reason)
+        _announce([f"Not read as captions: {reason}" for reason in request.passed_over.values()])
     if source and next(source.items(), None):
+        notes = list(source.notes)
+        if request.text_from:
+            source = _with_further_text(request, source, reader)
+        if request.is_folder:
+            notes += _left_unread(request, reader)
+        source.notes = notes
+        for _, alike in itertools.groupby(dict.fromkeys(notes), lambda note: note.reason):
+            _announce(list(map(str, alike)))
         return source
     skipped = source.skipped if source else request.photo_folder.skipped
     cause = (
@@ -90,7 +114,44 @@ def _first_layout(request: Request) -> Source:
         if skipped
         else ""
     )
+    if request.is_folder:
+        cause += "".join(f"\n{note}" for note in unread.files_of_other_kinds(request))
     raise InputError(f"{request.path} holds no photos, captions or features.{cause}")
+
+
+def _with_further_text(request: Request, source: Source, reader: object) -> Source:
+    """Adds the text of each place in `--text_from` that the layout itself has not read."""
+    if not isinstance(source, Catalogue) or not request.names_photo_folder:
+        return source
+    if request.used and (beside := sidecars.read(request)):
+        source = source.extended(itertools.chain(beside.notes, beside.items(), beside.skipped))
+    if request.wants("folders") and reader is not photos.read:
+        source = source.extended(photos.by_folders(request, has_classes=True).items())
+    if request.wants("metadata") and source.layout != photos.DESCRIBED:
+        source = source.extended(request.library.read_all(request.photo_folder.photos))
+    return source
+
+
+def _left_unread(request: Request, reader: object) -> Iterator[Note]:
+    """The published data sets are left alone, since each comes with many files of its own."""
+    yield from unread.left_out_by_design(request)
+    if reader not in (hub.read, table.read, sidecars.read, photos.read) or request.text_from:
+        return
+    yield from unread.files_of_other_kinds(request)
+    yield from unread.other_text(request)
+    all_photos = request.photo_folder.photos
+    if reader is hub.read and all_photos:
+        yield unread.loose_photos(all_photos)
+    elif reader is not photos.read:
+        described = set(request.described)
+        yield from unread.metadata(request, [path for path in all_photos if path not in described])
+
+
+def _announce(lines: list[str]) -> None:
+    for line in lines[:_MOST_NOTICES]:
+        _log.warning("%s", "".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
+    if len(lines) > _MOST_NOTICES:
+        _log.warning("The same goes for %d more files.", len(lines) - _MOST_NOTICES)
 
 
 def _check_splits(source: Source, split: str | None) -> None:

@@ -5,23 +5,31 @@ import os
 import re
 import unicodedata
 
-from weblearn_jax.data.media.images import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from weblearn_jax.data.media.images import PHOTO_SUFFIXES, UNDECODABLE, VIDEO_SUFFIXES
 from weblearn_jax.data.words.text import normalise
 
-MEDIA_SUFFIXES = tuple(PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+MEDIA_SUFFIXES = (*PHOTO_SUFFIXES, *VIDEO_SUFFIXES, *UNDECODABLE)
 TEXT_SUFFIXES = ("txt", "text", "caption", "cls", "json")  # Of the files that go with a photo.
 
 SPLIT_WORD = re.compile(
-    r"(?<![a-zA-Z])((?i:train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev))(?![a-z])"
+    r"(?<![a-zA-Z])((?i:train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev|eval(?:uation)?))"
+    r"(?![a-z])"
 )
-_SPLIT_FOLDER = re.compile(rf"{SPLIT_WORD.pattern}[\d_-]*(?:images|set)?", re.IGNORECASE)
-_GENERIC_FOLDER = re.compile(r"(image|img|photo|picture|pic|video)s?|data|dcim", re.IGNORECASE)
+_SPLIT_FOLDER = re.compile(rf"{SPLIT_WORD.pattern}[\d_-]*(?:images|set)?(?:\.zip)?", re.IGNORECASE)
+_GENERIC_FOLDER = re.compile(
+    r"(image|img|photo|picture|pic|video)s?|data|dcim|.*\.zip", re.IGNORECASE
+)
 _MAY_HOLD_PHOTOS = re.compile(r"image|img|photo|pic|video|data|train|val|test|^\d+$", re.IGNORECASE)
 NUMBERED_PHOTO = re.compile(r"\.(?:jpe?g|png)#\d+\b", re.IGNORECASE)  # As Flickr8k names captions.
 
 
 def is_media(name: str) -> bool:
     return name.lower().endswith(MEDIA_SUFFIXES)
+
+
+def suffix(name: str) -> str:
+    """As ".jpg", whatever its case."""
+    return name[name.rfind(".") :].lower() if "." in name else ""
 
 
 def is_url(name: str) -> bool:
@@ -83,10 +91,14 @@ def is_split_folder(name: str) -> bool:
 def split_of_folder(path: str) -> str | None:
     """The split of a photo that lies under a folder such as `train` or `val2017`."""
     matches = map(_SPLIT_FOLDER.fullmatch, path.split("/")[:-1])
-    return next((match[1].lower() for match in matches if match), None)
+    return next((_split_called(match[1]) for match in matches if match), None)
 
 
 def split_of_file(path: str) -> str | None:
     """The split of a caption file such as `test.csv` or `train/metadata.jsonl`."""
     found = SPLIT_WORD.findall(path.rpartition("/")[2])
-    return found[0].lower() if len(found) == 1 else split_of_folder(path)
+    return _split_called(found[0]) if len(found) == 1 else split_of_folder(path)
+
+
+def _split_called(word: str) -> str:
+    return "test" if word.lower().startswith("eval") else word.lower()  # As Hugging Face has it.

@@ -25,7 +25,12 @@ _log = logging.getLogger(__name__)
 
 
 def pair(
-    request: Request, layout: str, files: Sequence[Path], read_rows: Callable[[Path], Rows]
+    request: Request,
+    layout: str,
+    files: Sequence[Path],
+    read_rows: Callable[[Path], Rows],
+    *,
+    belong_together: bool = False,
 ) -> Catalogue | None:
     """The request's photos with the text of these files; None if no file is about them."""
     folder = request.photo_folder
@@ -39,13 +44,16 @@ def pair(
             request.pass_over(file, f"{file} names none of the photos.")
     if not finders:
         return None
-    require_one_set(request, list(finders))
+    if not belong_together:
+        require_one_set(request, list(finders))
+    request.used.update(finders)
 
     def rows() -> Iterator[Item | Skip]:
         mentioned: set[str] = set()
         for file, finder in finders.items():
             yield from _with_photos(request, file, read_rows(file), finder, mentioned)
         if request.names_photo_folder:
+            mentioned.update([folder.shot_of(path) for path in mentioned])
             unmentioned = (path for path in folder.photos if path not in mentioned)
             yield from (Item(as_id(path), media=folder.media(path)) for path in unmentioned)
             yield from folder.skipped
@@ -82,7 +90,8 @@ def _with_photos(
         if path := finder.find(name):
             media = None if path in mentioned else request.photo_folder.media(path)
             mentioned.add(path)
-            yield Item(as_id(path), row.captions, row.tags, split or split_of_folder(path), media)
+            split = split or split_of_folder(path)
+            yield Item(as_id(path), row.captions, row.tags, split, media, row.hierarchy)
             continue
         if name.startswith(("/", "../", "~/")) or name[1:3] == ":/":
             outside = name

@@ -2,22 +2,36 @@
 
 import collections
 import functools
+import math
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.discovery.folder import Folder
-from weblearn_jax.data.discovery.names import TEXT_SUFFIXES, folded, without_suffix
+from weblearn_jax.data.discovery.names import (
+    TEXT_SUFFIXES,
+    folded,
+    is_media,
+    may_be_photos,
+    without_suffix,
+)
+from weblearn_jax.data.discovery.own_output import is_own_output
+from weblearn_jax.data.media.zips import is_zip
+from weblearn_jax.data.metadata import takeout
+from weblearn_jax.data.metadata.library import Library
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.store.reading import is_store
 from weblearn_jax.data.tables.json_files import load_json
 from weblearn_jax.data.tables.text_files import suffix_of
 
-_CAPTION_FILE = re.compile(r"\.(csv|[tp]sv|txt|token|jsonl?|ndjson|parquet)(\.gz)?$", re.IGNORECASE)
+_CAPTION_FILE = re.compile(
+    r"\.([ctp]sv(\d{3})?|txt|token|jsonl?|ndjson|parquet|xls[xm])(\.gz)?$", re.IGNORECASE
+)
 _HOLDS_CAPTIONS = re.compile(r"(^|/)(metadata|captions)\.[^/]*$", re.IGNORECASE)
 _TEXT_FOLDER = re.compile(r"(?<![^/])(caption|text)s?/")  # Beside a folder called `images`.
 _NOT_CAPTIONS = re.compile(r"(^|/)(readme|licen[cs]e|~\$|\d+_stats\.json)[^/]*$", re.IGNORECASE)
+_PLACES = ("table", "text_files", "metadata", "folders")
 
 
 class Sidecars(NamedTuple):
@@ -33,6 +47,9 @@ class Request:
         photo_folder: Where the photos are looked for.
         named_file: The caption file, if the user named one.
         passed_over: Why each file that looks like a caption file was not read as one.
+        used: The tables that the layout read.
+        described: The photos whose metadata the layout read, if it read only some.
+        text_from: The places to take text from, if the user named them.
     """
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
@@ -42,13 +59,19 @@ class Request:
         if captions and not Path(captions).is_file():
             raise InputError(f"--captions {captions}: there is no such file.")
         for flag, value in (("photo_dir", photo_dir), ("links_into", links_into)):
-            if value and not Path(value).is_dir():
+            if value and not _is_folder(Path(value)):
                 raise InputError(f"--{flag} {value}: there is no such folder.")
 
-        self.is_folder = path.is_dir()
-        self.folder = Folder(path if self.is_folder else path.parent, links_into)
-        self.photo_folder = Folder(Path(photo_dir), links_into) if photo_dir else self.folder
-        self.named_file = Path(captions) if captions else None if self.is_folder else path
+        self.text_from = _places(options.get("text_from"))
+
+        self.is_folder = _is_folder(path)
+        root = path if self.is_folder else path.parent
+        self.folder = _opened(root, links_into, is_named=self.is_folder)
+        self.photo_folder = _opened(Path(photo_dir), links_into) if photo_dir else self.folder
+        is_table = not self.is_folder and path.suffix.lower() != ".npy"
+        self.named_file = Path(captions) if captions else path if is_table else None
+        self.used: set[Path] = set()
+        self.described: list[str] = []
         self.passed_over: dict[Path, str] = {}
         self._documents: dict[Path, Any] = {}
 
@@ -57,36 +80,66 @@ class Request:
         """Whether the user chose the photos' folder, so that every photo in it is wanted."""
         return self.is_folder or self.photo_folder is not self.folder
 
+    def wants(self, place: str) -> bool:
+        return not self.text_from or place in self.text_from
+
+    @functools.cached_property
+    def possible_tables(self) -> list[str]:
+        """The files in the source that may be caption tables, to judge by their names."""
+        return [
+            path
+            for path in self.folder.walk(depth=math.inf if self.is_folder else 0)
+            if _CAPTION_FILE.search(path)
+            and not (self.is_folder and self._goes_with_a_photo(path))
+            and not _NOT_CAPTIONS.search(path)
+            and not self._is_by_product(path)
+        ]
+
     @functools.cached_property
     def caption_files(self) -> list[Path]:
         """The files that may hold the captions: the one named, else `metadata.*`, else any."""
         if self.named_file:
             return [self.named_file]
-        paths = [
-            path
-            for path in self.folder.walk()
-            if path not in self.sidecars.owners
-            and path not in self.sidecars.orphans
-            and _CAPTION_FILE.search(path)
-            and not _NOT_CAPTIONS.search(path)
-            and not self._is_by_product(path)
-        ]
+        if not self.wants("table"):
+            return []
+        paths = [path for path in self.possible_tables if path not in self.own_output]
         metadata = [path for path in paths if re.search(r"(^|/)metadata\.", path, re.IGNORECASE)]
         on_top = [path for path in metadata if "/" not in path]
-        shallow = [path for path in paths if path.count("/") <= 2]
+        shallow = [path for path in paths if _is_shallow(path)]
         return [self.folder.root / path for path in on_top or metadata or shallow]
+
+    @functools.cached_property
+    def own_output(self) -> list[str]:
+        """The tables that our own commands wrote."""
+        paths = () if self.named_file else self.possible_tables
+        likely = (path for path in paths if _is_shallow(path) or _HOLDS_CAPTIONS.search(path))
+        return [path for path in likely if is_own_output(self.folder.root / path)]
+
+    @functools.cached_property
+    def library(self) -> Library:
+        """The photos' own metadata."""
+        is_source = self.is_folder and self.photo_folder is self.folder
+        return Library(self.photo_folder, list(self._takeout_files) if is_source else ())
+
+    @functools.cached_property
+    def photo_names(self) -> set[str]:
+        """The file names of the photos, wherever they lie."""
+        paths = self.photo_folder.walk(depth=math.inf if self.names_photo_folder else 1)
+        return {path.rpartition("/")[2] for path in paths}
 
     @functools.cached_property
     def sidecars(self) -> Sidecars:
         """The text files named after a photo, as `a.txt`, `a.jpg.txt` or `captions/a.txt`."""
         photos = collections.defaultdict(list)
-        for path in self.photo_folder.photos:
-            photos[folded(path)].append(path)
-            photos[folded(without_suffix(path))].append(path)
+        for path in filter(is_media, self.photo_folder.walk()):
+            shot = self.photo_folder.shot_of(path)
+            photos[folded(path)].append(shot)
+            if shot == path:
+                photos[folded(without_suffix(path))].append(path)
         owners, others = {}, []
         for path in self.folder.walk():
             stem, _, suffix = path.rpartition(".")
-            if suffix.lower() in TEXT_SUFFIXES:
+            if suffix.lower() in TEXT_SUFFIXES and path not in self._takeout_files:
                 key = folded(stem)
                 if fits := photos.get(key) or photos.get(_TEXT_FOLDER.sub("images/", key)):
                     owners[path] = [f for f in fits if stem in (f, without_suffix(f))] or fits
@@ -122,6 +175,13 @@ class Request:
                 self._documents[file] = None  # The table reader says what is wrong with it.
         return self._documents[file]
 
+    @functools.cached_property
+    def _takeout_files(self) -> dict[str, None]:
+        return dict.fromkeys(takeout.json_files(self.folder))
+
+    def _goes_with_a_photo(self, path: str) -> bool:
+        return any(path in files for files in (*self.sidecars, self._takeout_files))
+
     def _is_by_product(self, path: str) -> bool:
         """Whether this is img2dataset's log of a shard, or part of a feature store."""
         parent, slash, name = path.rpartition("/")
@@ -136,6 +196,36 @@ def refuse_other_captions(path: Path, options: ReadOptions) -> None:
     """For layouts whose features come with their text."""
     if options.get("captions"):
         raise InputError(f"{path} pairs its features with its own text. Leave out --captions.")
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() or (is_zip(path.name) and path.is_file())
+
+
+def _opened(root: Path, links_into: str | Path | None, *, is_named: bool = True) -> Folder:
+    """Zip archives are entered where there is no loose photo. Beside photos, they are backups."""
+    folder = Folder(root, links_into)
+    if is_named:
+        is_loose = any(is_media(path) or path.lower().endswith(".tar") for path in folder.walk())
+        enter_zips = not is_loose and any(map(is_zip, folder.walk()))
+    else:  # The rest of the folder that a file lies in is not searched.
+        files, subfolders = folder.listing()
+        is_loose = any(map(is_media, files)) or any(map(may_be_photos, subfolders))
+        enter_zips = not is_loose and any(is_zip(n) and may_be_photos(n) for n in files)
+    return Folder(root, links_into, enter_zips=True) if enter_zips else folder
+
+
+def _places(text_from: str | None) -> list[str]:
+    places = (
+        [place.strip().replace("-", "_") for place in text_from.split(",")] if text_from else []
+    )
+    if not set(places) <= set(_PLACES):
+        raise InputError(f"--text_from {text_from}: expected one or more of {','.join(_PLACES)}.")
+    return places
+
+
+def _is_shallow(path: str) -> bool:
+    return path.count("/") <= 2
 
 
 def _folder_and_suffix(path: str) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Photos as people have them, decoded to upright 8-bit RGB.
+"""Photos as people have them, decoded to upright 8-bit sRGB.
 
 Pillow and NumPy are imported on first use, since readers import this module for its suffixes.
 """
@@ -12,17 +12,30 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, BinaryIO
 
 from weblearn_jax.data.items import Media
+from weblearn_jax.data.media.colour import to_srgb
 from weblearn_jax.data.media.files import UnusableMedia, open_media
 from weblearn_jax.data.media.videos import video_frames
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".tif", ".tiff", ".bmp"}
-    | {".ppm", ".pgm", ".avif", ".heic", ".heif"}
+    | {".ppm", ".pgm", ".avif", *HEIC_SUFFIXES}
 )
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg"})
+RAW_SUFFIXES = frozenset(
+    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".mrw", ".nef", ".nrw"}
+    | {".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
+)
+# Pictures that count as items, so that they are listed with this reason and do not just vanish.
+UNDECODABLE = dict.fromkeys(
+    RAW_SUFFIXES, "camera RAW, which cannot be decoded (export a JPEG beside it)"
+) | {
+    suffix: f"{suffix[1:].upper()}, which cannot be decoded (export a PNG beside it)"
+    for suffix in (".svg", ".psd", ".xcf", ".jxl", ".jp2", ".exr")
+}
 
 MAX_PIXELS = 250_000_000  # Phones take photos of 200 megapixels.
 
@@ -60,9 +73,11 @@ def load_photo(media: Media | None, min_side: int | None = None) -> Image:
 
     if media is not None and is_video(media):
         return next(video_frames(media))
+    if media is not None and (reason := UNDECODABLE.get(PurePath(media.name).suffix.lower())):
+        raise UnusableMedia(reason)
     with open_media(media) as file:
         try:
-            photo = PIL.Image.open(file, formats=_set_up_pillow())
+            photo = PIL.Image.open(file, formats=readable_formats())
             if photo.width * photo.height > MAX_PIXELS:
                 raise PIL.Image.DecompressionBombError
             if min_side:
@@ -80,8 +95,8 @@ def load_photo(media: Media | None, min_side: int | None = None) -> Image:
 
 
 @functools.cache
-def _set_up_pillow() -> tuple[str, ...]:
-    """Returns the formats that can be read. Pillow takes these settings only process-wide."""
+def readable_formats() -> tuple[str, ...]:
+    """Also sets Pillow up, which takes these settings only process-wide."""
     import PIL.Image
 
     with contextlib.suppress(ImportError):
@@ -99,6 +114,9 @@ def _to_rgb(photo: Image) -> Image:
     import numpy as np
     import PIL.Image
 
+    profile = photo.info.get("icc_profile")
+    if photo.mode == "CMYK":
+        photo, profile = to_srgb(photo, profile), None
     if photo.mode.startswith(("I", "F")):  # Pillow would clip these deep greys to white.
         grey = np.nan_to_num(np.asarray(photo, np.float32))
         usual = 1 if photo.mode == "F" else 65535
@@ -108,7 +126,7 @@ def _to_rgb(photo: Image) -> Image:
         layer = photo if photo.mode == "RGBA" else photo.convert("RGBA")
         photo = PIL.Image.new("RGB", layer.size, "white")
         photo.paste(layer, mask=layer)
-    return photo if photo.mode == "RGB" else photo.convert("RGB")
+    return to_srgb(photo if photo.mode == "RGB" else photo.convert("RGB"), profile)
 
 
 def _what_instead(file: BinaryIO) -> str:
@@ -116,6 +134,6 @@ def _what_instead(file: BinaryIO) -> str:
     head = file.read(512).lower()
     if b"<html" in head or b"<!doctype html" in head:
         return "a web page, not a photo"
-    if head[4:12] in _HEIC_BRANDS and "HEIF" not in _set_up_pillow():
+    if head[4:12] in _HEIC_BRANDS and "HEIF" not in readable_formats():
         return "HEIC needs `pip install pillow-heif`"
     return "not a photo in a known format"

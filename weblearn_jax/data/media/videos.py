@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from weblearn_jax.data.items import Media
 from weblearn_jax.data.media.files import UnusableMedia, open_media
@@ -25,12 +25,12 @@ def video_frames(media: Media) -> Iterator[Image]:
     except ImportError:
         raise UnusableMedia("videos need `pip install av`") from None
 
+    # Before version 19, a title that is not in UTF-8 would fail the whole video.
+    lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     frame = None
     with open_media(media, any_size=True) as file:
         try:
-            with av.open(
-                file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
-            ) as video:
+            with av.open(file, "r", options={"format_whitelist": _CONTAINERS}, **lenient) as video:
                 frames = video.decode(video=0) if video.streams.video else iter(())
                 for frame in itertools.islice(frames, 0, None, FRAME_STEP):
                     yield frame.to_image().rotate(frame.rotation, expand=True)

@@ -11,7 +11,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.discovery.catalogue import Catalogue
 from weblearn_jax.data.discovery.request import Request, refuse_other_captions
 from weblearn_jax.data.features import Features
-from weblearn_jax.data.items import Item, Skip
+from weblearn_jax.data.items import Item, Note, Skip
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.store.reading import map_features
 from weblearn_jax.data.tables.parquet import parquet_rows
@@ -45,9 +45,14 @@ def read(request: Request) -> Source | None:
         yield from rows
 
     features = Features(list(shards.values()))
+    rows = itertools.chain.from_iterable(map(rows_of, shards))
+    return by_row(request.path, "clip-retrieval embeddings", rows, features)
+
+
+def by_row(path: Path, layout: str, rows: Iterable[Item | Skip], features: Features) -> Source:
+    """A table's items, each with the features of its first row."""
     first_rows: dict[str, int] = {}
-    rows = _keyed(itertools.chain.from_iterable(map(rows_of, shards)), features, first_rows)
-    source = Catalogue(request.path, "clip-retrieval embeddings", rows)
+    source = Catalogue(path, layout, _keyed(rows, features, first_rows))
     source.features = features.select(np.fromiter(first_rows.values(), int))
     return source
 
@@ -69,7 +74,9 @@ def _keyed(
     rows: Iterable[Item | Skip], features: Features, first_rows: dict[str, int]
 ) -> Iterator[Item | Skip]:
     """Notes each id's first row. A repeated id with another vector is another photo."""
-    for number, row in enumerate(rows):
+    number = -1
+    for row in rows:
+        number += not isinstance(row, Note)
         if isinstance(row, Item):
             first = first_rows.setdefault(row.id, number)
             if first != number and np.ptp(features[np.array([first, number])], 0).max() > _ROUNDING:

@@ -9,7 +9,7 @@ from weblearn_jax.data.discovery.pairing import pair
 from weblearn_jax.data.discovery.request import Request
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.tables.columns import text_of, texts_in
+from weblearn_jax.data.tables.cells import text_of, texts_in
 from weblearn_jax.data.tables.json_files import objects_in
 
 

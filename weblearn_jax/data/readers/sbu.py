@@ -11,7 +11,7 @@ from weblearn_jax.data.discovery.pairing import pair
 from weblearn_jax.data.discovery.request import Request
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.tables.columns import texts_in
+from weblearn_jax.data.tables.cells import texts_in
 from weblearn_jax.data.tables.text_files import first_lines, read_lines
 
 _HALF = re.compile(r"(.*)(?:captions|urls)(\.txt(?:\.gz)?)")

@@ -19,14 +19,16 @@ from weblearn_jax.data.discovery.names import (
 )
 from weblearn_jax.data.discovery.pairing import require_one_set
 from weblearn_jax.data.discovery.request import Request
-from weblearn_jax.data.items import Item, Media, Skip
+from weblearn_jax.data.items import Item, Media, Note, Skip
 from weblearn_jax.data.media.tars import tar_members
+from weblearn_jax.data.media.zips import locate
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.readers.table import table_rows, tables_of
 from weblearn_jax.data.samples import TextFile, with_text
 from weblearn_jax.data.source import Source
+from weblearn_jax.data.tables.tag_lists import with_tag_lists
 
-_COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".zip", ".7z", ".rar")
+_COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".7z", ".rar")
 
 
 def read(request: Request) -> Source | None:
@@ -41,6 +43,10 @@ def read(request: Request) -> Source | None:
             )
         return None
 
+    if locate(request.folder.root / shards[0]):
+        if has_loose_photos:
+            return None
+        raise InputError(f"{request.folder.root / shards[0]} lies in an archive. Unpack it first.")
     source = Shards(request.path, request.folder.root, shards, request.options)
     if request.options.get("captions"):
         return None if has_loose_photos else _with_tables(request, source, request.caption_files)
@@ -67,21 +73,29 @@ class Shards(Source):
     def __init__(self, path: Path, root: Path, shards: Sequence[str], options: ReadOptions) -> None:
         self.path, self._root, self._shards, self._options = path, root, shards, options
         self.skipped: list[Skip] = []
+        self.notes: list[Note] = []
 
     def items(self) -> Iterator[Item]:
-        seen: set[str] = set()
         skipped = []
+        for row in with_tag_lists(self._rows(), self._options, self.path):
+            if isinstance(row, Note):
+                self.notes[:] = [row]
+            elif isinstance(row, Skip):
+                skipped.append(row)
+            else:
+                yield row
+        self.skipped[:] = skipped
+
+    def _rows(self) -> Iterator[Item | Skip]:
+        seen: set[str] = set()
         for shard in self._shards:
             split = split_of_file(shard) if self.path == self._root else None
             for row in _samples(self._root / shard, split, self._options):
-                if isinstance(row, Skip):
-                    skipped.append(row)
-                    continue
-                while row.id in seen:  # Shards that each count from 0 hold different photos.
-                    row = row._replace(id=f"{as_id(shard)}/{row.id}")
-                seen.add(row.id)
+                if isinstance(row, Item):
+                    while row.id in seen:  # Shards that each count from 0 hold different photos.
+                        row = row._replace(id=f"{as_id(shard)}/{row.id}")
+                    seen.add(row.id)
                 yield row
-        self.skipped[:] = skipped
 
 
 def _samples(shard: Path, split: str | None, options: ReadOptions) -> Iterator[Item | Skip]:

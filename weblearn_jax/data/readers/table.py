@@ -1,4 +1,4 @@
-"""Tables of photo names and text: CSV, TSV, JSON, JSON Lines and Parquet."""
+"""Tables of photo names and text: CSV, TSV, JSON, JSON Lines, Parquet and xlsx."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,10 +11,13 @@ from weblearn_jax.data.source import Source
 from weblearn_jax.data.tables.columns import NoColumns
 from weblearn_jax.data.tables.delimited import delimited_rows
 from weblearn_jax.data.tables.json_files import document_rows, json_lines_rows, load_json
+from weblearn_jax.data.tables.label_studio import name_on_disk
 from weblearn_jax.data.tables.parquet import parquet_rows
+from weblearn_jax.data.tables.spreadsheets import workbook_rows
+from weblearn_jax.data.tables.tag_lists import with_tag_lists
 from weblearn_jax.data.tables.text_files import first_lines, suffix_of
 
-_SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+_SPREADSHEETS = (".xls", ".ods", ".numbers")
 
 
 def read(request: Request) -> Source | None:
@@ -30,10 +33,10 @@ def tables_of(request: Request) -> list[Path]:
                 tables.append(file)
         except InputError as error:
             is_damaged = not isinstance(error, NoColumns)
-            may_be_notes = suffix_of(file) in (".txt", ".json")
+            may_be_notes = suffix_of(file) in (".txt", ".json", ".xlsx", ".xlsm")
             if is_damaged and not may_be_notes:
                 raise
-            if is_damaged or not may_be_notes:
+            if is_damaged or suffix_of(file) not in (".txt", ".json"):
                 request.pass_over(file, str(error))
     return tables
 
@@ -44,9 +47,18 @@ def _has_items(rows: Iterator[Item | Skip]) -> bool:
 
 def table_rows(request: Request, file: Path) -> Iterator[Item | Skip]:
     """A table's rows, with the photos' names as it gives them."""
+    for row in with_tag_lists(_rows(request, file), request.options, file):
+        if isinstance(row, Item) and row.id.startswith("/data/"):
+            row = row._replace(id=name_on_disk(row.id, request.photo_names))
+        yield row
+
+
+def _rows(request: Request, file: Path) -> Iterator[Item | Skip]:
     suffix, options = suffix_of(file), request.options
     if suffix in _SPREADSHEETS:
-        raise InputError(f"{file} is a spreadsheet. Save it as CSV.")
+        raise InputError(f"{file} is a spreadsheet of another kind. Save it as CSV or xlsx.")
+    if suffix in (".xlsx", ".xlsm"):
+        return workbook_rows(file, options)
     if suffix == ".parquet":
         return parquet_rows(file, options)
     if suffix not in (".json", ".jsonl", ".ndjson"):

@@ -1,20 +1,20 @@
 """Which columns of a table name the photo and hold its text."""
 
-import ast
-import math
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.discovery.names import split_name
-from weblearn_jax.data.items import Item
+from weblearn_jax.data.items import Item, Note
+from weblearn_jax.data.metadata.fields import is_boilerplate, without_ours
 from weblearn_jax.data.options import ReadOptions
+from weblearn_jax.data.tables.cells import ClassName, tags_in, text_of, texts_in
 
 # Headings in falling order of preference, without case, spaces or punctuation.
 _PHOTO = (
+    "sourcefile",
     "(image|img|photo|video)?(file|filename|filepath|path)|(image|img|photo|video)name",
     "image|img|photo|picture|video",
     "key",
@@ -33,11 +33,12 @@ _TAG_LIST = "(user)?tags|keywords"
 _ONE_TAG = r"(tag|keyword)\d*"
 # Beside captions, such a column is usually the answer to some other task.
 _CLASS_LIST = "labels|classes|categories"
-_ONE_CLASS = "label|class|classname|category|query"
+_ONE_CLASS = "label|class|classname|category|query|choices?"
 
-_TAG = re.compile(r"(?:&#?\w{1,32};|[^,;|\n\u3001\uff0c])+")  # An entity's semicolon parts nothing.
-_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
-_LIST = re.compile(rf"\[(?:\s*+(?:{_STRING.pattern}),?)*+\s*\]")
+# ExifTool's tables name the photo `SourceFile`, and may hold one text under several headings.
+_EXIFTOOL_CAPTION = ("description|title", "captionabstract|objectname", "imagedescription|xptitle")
+_EXIFTOOL_TAGS = "subject|(xp)?keywords"
+KEYWORD_TABLE = ("SourceFile", "Subject", "HierarchicalSubject", "Relation")  # What `tag` writes.
 
 
 class NoColumns(InputError):
@@ -52,10 +53,22 @@ class Columns(NamedTuple):
     tag_lists: tuple[int, ...] = ()
     single_tags: tuple[int, ...] = ()
     split: int | None = None
+    separator: str | None = None  # Between tags, if the user named it.
+    unread: tuple[str, ...] = ()  # The headings of classes that stand beside other text.
 
     @property
     def texts(self) -> list[int]:
         return sorted({*sum(self.captions, ()), *self.tag_lists, *self.single_tags})
+
+    @property
+    def read(self) -> list[int]:
+        return [self.photo, *self.texts, *([] if self.split is None else [self.split])]
+
+    def notes(self, file: Path) -> list[Note]:
+        advice = "To read it too, name it with --tag_column and the captions with --caption_column."
+        return [
+            Note(str(file), f"the column {name!r} is not read. {advice}") for name in self.unread
+        ]
 
     def item(self, cells: Sequence[Any]) -> Item:
         """One row as an item, whose id is empty if the row names no photo."""
@@ -66,12 +79,35 @@ class Columns(NamedTuple):
             if captions:
                 break
         tags: tuple[str, ...] = ()
+        hierarchy: tuple[str, ...] = ()
         for column in self.tag_lists:
-            tags += texts_in(cells[column], separated=True)
+            more, paths = tags_in(cells[column], self.separator)
+            tags, hierarchy = tags + more, hierarchy + paths
         for column in self.single_tags:
-            tags += texts_in(cells[column])
+            tags += tuple(map(ClassName, texts_in(cells[column])))
         split = None if self.split is None else split_name(text_of(cells[self.split]))
-        return Item(text_of(cells[self.photo]), captions, tags, split)
+        return Item(text_of(cells[self.photo]), captions, tags, split, None, hierarchy)
+
+
+class _ExifToolColumns(Columns):
+    """The fields of photos, so also their cameras' captions and the keywords that `tag` added."""
+
+    paths: tuple[int, ...] = ()
+    relations: tuple[int, ...] = ()
+
+    @property
+    def texts(self) -> list[int]:
+        return sorted({*super().texts, *self.paths, *self.relations})
+
+    def item(self, cells: Sequence[Any]) -> Item:
+        def listed(columns: tuple[int, ...]) -> list[str]:
+            parts = (texts_in(cells[column], separator=self.separator or ",") for column in columns)
+            return [text for part in parts for text in part]
+
+        item = super().item(cells)
+        tags, paths = without_ours(item.tags, listed(self.paths), listed(self.relations))
+        captions = (text for text in dict.fromkeys(item.captions) if not is_boilerplate(text))
+        return item._replace(captions=tuple(captions), tags=tags, hierarchy=paths)
 
 
 def heading_key(heading: str) -> str:
@@ -83,6 +119,8 @@ def find_columns(
 ) -> Columns:
     """Reads a header. `photo` is that column's position, where the layout settles it."""
     keys = [heading_key(heading) for heading in header]
+    if by_exiftool := "sourcefile" in keys:  # Its headings may name a group, as "XMP-dc:Subject".
+        keys = [heading_key(heading.rpartition(":")[2]) for heading in header]
     shown = ", ".join(repr(heading[:40]) for heading in header[:20] if heading)
 
     def named(flag: str) -> tuple[int, ...]:
@@ -111,13 +149,25 @@ def find_columns(
     if not photos:
         raise NoColumns(f"{file}: which of {shown} names the photo? Say so with --photo_column.")
     split = next(iter(splits or matching("split")), None)
+    separator = options.get("tag_separator")
+    class_lists, classes = matching(_CLASS_LIST), matching(_ONE_CLASS)
     if captions or tags:
-        columns = Columns(photos[0], (captions,), tags, (), split)
+        columns = Columns(photos[0], (captions,), tags, (), split, separator)
+    elif by_exiftool:
+        groups = tuple(filter(None, map(matching, (*_EXIFTOOL_CAPTION, *_CAPTION[:3]))))
+        lists = matching(f"{_EXIFTOOL_TAGS}|{_TAG_LIST}")
+        columns = _ExifToolColumns(photos[0], groups, lists, (), split, separator)
+        columns.paths = matching("hierarchicalsubject")
+        if tuple(header) != KEYWORD_TABLE:  # Which is read only when the user asks for it.
+            columns.relations = matching("relation")
     else:
         groups = tuple(filter(None, map(matching, _CAPTION)))
-        columns = Columns(photos[0], groups, matching(_TAG_LIST), matching(_ONE_TAG), split)
+        unread = tuple(header[i] for i in class_lists + classes)
+        columns = Columns(
+            photos[0], groups, matching(_TAG_LIST), matching(_ONE_TAG), split, separator, unread
+        )
     if not columns.texts:
-        columns = Columns(photos[0], (), matching(_CLASS_LIST), matching(_ONE_CLASS), split)
+        columns = Columns(photos[0], (), class_lists, classes, split, separator)
     if not columns.texts:
         raise NoColumns(
             f"{file}: which of {shown} holds the text? "
@@ -129,40 +179,3 @@ def find_columns(
             "Choose one with --photo_column."
         )
     return columns
-
-
-def text_of(value: Any) -> str:
-    """A cell as text, which is empty for a missing value."""
-    if isinstance(value, str):  # JSON can hold half of a surrogate pair, which cannot be printed.
-        return (value if value.isascii() else value.encode(errors="replace").decode()).strip()
-    if isinstance(value, float):  # pandas writes a missing cell as NaN, and the id 7 as 7.0.
-        return "" if math.isnan(value) else str(value).removesuffix(".0")
-    if isinstance(value, bytes):
-        return value.decode(errors="replace").strip()
-    if isinstance(value, dict):
-        inner = (value.get(key) for key in ("raw", "caption", "text", "name", "path"))
-        return text_of(next((text for text in inner if isinstance(text, str)), None))
-    return "" if value is None or isinstance(value, list) else str(value)
-
-
-def texts_in(value: Any, *, separated: bool = False) -> tuple[str, ...]:
-    """The texts of a cell that holds one or a list. `separated` also reads "dog, red car"."""
-    if isinstance(value, str) and "[" in value:
-        value = _as_list(value.strip())
-    if isinstance(value, list):
-        return tuple(filter(None, map(text_of, value)))
-    text = text_of(value)
-    if separated:
-        return tuple(filter(None, map(str.strip, _TAG.findall(text))))
-    return (text,) if text else ()
-
-
-def _as_list(cell: str) -> list[str] | str:
-    """The list in a cell such as `['a', 'b']`, which is how pandas saves one."""
-    if not _LIST.fullmatch(cell):
-        return cell
-    try:
-        with warnings.catch_warnings(action="ignore"):  # About escapes that Python does not know.
-            return [ast.literal_eval(text.replace("\\/", "/")) for text in _STRING.findall(cell)]
-    except (SyntaxError, ValueError):
-        return cell

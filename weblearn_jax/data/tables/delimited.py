@@ -23,14 +23,17 @@ class _Shape(NamedTuple):
     lines_above: int  # Titles and the header.
 
 
-def delimited_rows(file: Path, options: ReadOptions) -> Iterator[Item | Skip]:
-    """One item or one skip for each row that is not blank."""
-    lines = read_lines(file)
+def delimited_rows(
+    file: Path, options: ReadOptions, lines: Iterator[tuple[int, str]] | None = None
+) -> Iterator[Item | Skip]:
+    """One item or one skip for each row that is not blank. `lines` stand in for the file's."""
+    lines = lines or read_lines(file)
     head = list(itertools.islice(lines, _LINES_SEARCHED_FOR_HEADER))
     shape = _find_shape(file, [line for _, line in head], options)
     separator, columns, header, lines_above = shape
     width = max(i for i, name in enumerate(header) if name or not any(header)) + 1
-    width = max(width, 1 + max(columns.photo, *columns.texts, columns.split or 0))
+    width = max(width, 1 + max(columns.read))
+    yield from columns.notes(file)
     body = itertools.chain(head[lines_above:], lines)
     for number, cells in split_rows(body, separator, columns.photo):
         problem = None if len(cells) == width else _fit(cells, width, shape)

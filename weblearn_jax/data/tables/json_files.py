@@ -11,6 +11,7 @@ from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.limits import MAX_JSON_LENGTH
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.tables.columns import Columns, NoColumns, find_columns
+from weblearn_jax.data.tables.label_studio import flattened_task
 from weblearn_jax.data.tables.text_files import open_text, read_lines
 
 _decoder = json.JSONDecoder(strict=False)  # People leave real tabs in captions.
@@ -32,7 +33,7 @@ def load_json(file: Path) -> Any:
         blocks = zip(
             range(MAX_JSON_LENGTH >> 20), iter(lambda: opened.read(1 << 20), ""), strict=False
         )
-        text = "".join(block for _, block in blocks)
+        text = "".join(block for _, block in blocks).removeprefix("\ufeff")
         if opened.read(1):
             raise InputError(
                 f"{file} is over the limit of {MAX_JSON_LENGTH:,} characters for one JSON "
@@ -80,6 +81,7 @@ def record_rows(
             reason = "not valid JSON" if record is _NOT_JSON else "not a JSON object"
             yield Skip(f"{file}, {unit} {number}", reason)
             continue
+        record = flattened_task(record) if "annotations" in record else record
         keys = tuple(record)
         if (columns := known.get(keys)) is None:
             if len(known) == _MOST_KEY_SETS:
@@ -91,6 +93,8 @@ def record_rows(
                 break
             yield Skip(f"{file}, {unit} {number}", "record that lacks the photo or the text")
             continue
+        if not any_text:
+            yield from columns.notes(file)
         any_text = True
         item = columns.item(tuple(record.values()))
         yield item if item.id else Skip(f"{file}, {unit} {number}", "row that names no photo")
@@ -126,4 +130,14 @@ def _records_in(file: Path, document: Any) -> Iterable[Any]:
     if len(values) > 1 and all(isinstance(value, dict) and "0" in value for value in values):
         # What pandas writes by default: each column maps row labels to cells.
         return ({name: cells.get(row) for name, cells in document.items()} for row in values[0])
-    return [document]
+    if _is_keyed(document) and not any(map(_is_keyed, values)):
+        return ({"key": name, **record} for name, record in document.items())
+    keyed = [value for value in values if _is_keyed(value)]
+    return _records_in(file, keyed[0]) if len(keyed) == 1 else [document]
+
+
+def _is_keyed(value: Any) -> bool:
+    """Whether this maps photos' names to their records or their text."""
+    if not isinstance(value, dict) or not value:
+        return False
+    return any(map(is_media, value)) or all(isinstance(each, dict) for each in value.values())

@@ -1,43 +1,45 @@
-"""Text from files, gzipped or not, in UTF-8, UTF-16 or Windows-1252."""
+"""Text from files, gzipped or not, in any encoding."""
 
 import contextlib
 import functools
 import gzip
 import io
 import itertools
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, TextIO, cast
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.encoding import encoding_of
 from weblearn_jax.data.limits import MAX_LINE_LENGTH
-
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+from weblearn_jax.data.media.zips import open_file
 
 
 def suffix_of(path: Path) -> str:
-    """The suffix that tells the format: ".csv" for both `a.CSV` and `a.csv.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """The suffix that tells the format: ".csv" for `a.CSV`, `a.csv.gz` and `a.csv000`."""
+    return re.sub(r"\d{3}$", "", Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
-def decode(data: bytes) -> str:
-    """The text of a small file. Raises UnicodeError if it is not text."""
-    return data.decode(_encoding_of(io.BytesIO(data)))
+@contextlib.contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Opens a file that may be gzipped, and may lie in a zip archive."""
+    with open_file(path) as file:
+        yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if path.suffix.lower() == ".gz" else file
 
 
 @contextlib.contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
     """Opens a file whose lines then all end in "\\n"; damage raises InputError."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rb") as file:
-            encoding = _encoding_of(file)
+        with open_bytes(path) as file:
+            encoding = encoding_of(_telling_part(file))
             file.seek(0)
             yield io.TextIOWrapper(file, encoding)
     except UnicodeError as error:
         raise InputError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252 ({error}). Save it as UTF-8."
+            f"{path} is not text in one encoding ({error}). Save it as UTF-8."
         ) from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is cut short or is not gzip ({error}). Copy it again.") from error
@@ -73,12 +75,7 @@ def read_column(path: Path) -> list[str]:
     return values
 
 
-def _encoding_of(file: IO[bytes]) -> str:
-    # ASCII reads the same in every encoding, so only the first block with more than that tells.
-    telling = next((b for b in iter(lambda: file.read(1 << 16), b"") if not b.isascii()), None)
-    if telling is None:
-        return "utf-8"
-    import chardet
-
-    found = chardet.detect(telling + file.readline(1 << 16), include_encodings=_ENCODINGS)
-    return found["encoding"] or "utf-8"
+def _telling_part(file: IO[bytes]) -> bytes:
+    """ASCII reads the same in every encoding, so only the first lines with more than that tell."""
+    block = next((b for b in iter(lambda: file.read(1 << 16), b"") if not b.isascii()), b"")
+    return block + file.readline(MAX_LINE_LENGTH)

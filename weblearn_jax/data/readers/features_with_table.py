@@ -1,0 +1,54 @@
+"""A `.npy` file of features beside a table, paired row by row."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.discovery.request import Request
+from weblearn_jax.data.features import Features
+from weblearn_jax.data.items import Item, Note, Skip
+from weblearn_jax.data.media.zips import locate
+from weblearn_jax.data.readers.clip_retrieval import by_row
+from weblearn_jax.data.readers.table import table_rows, tables_of
+from weblearn_jax.data.source import Source
+from weblearn_jax.data.store.reading import map_features
+
+
+def read(request: Request) -> Source | None:
+    if not (arrays := _arrays(request)):
+        return None
+    if locate(arrays[0]):
+        raise InputError(f"{arrays[0]} lies in an archive. Unpack it first.")
+    tables = tables_of(request)
+    if request.path in arrays:
+        tables = [table for table in tables if table.parent == request.path.parent] or tables
+        tables = [table for table in tables if table.stem == request.path.stem] or tables
+    elif not tables:
+        return None
+    if len(arrays) > 1 or len(tables) != 1:
+        raise InputError(
+            f"{request.path} needs one .npy file of features and one table with a row for each, "
+            f"but has {len(arrays)} and {len(tables)}. Name the .npy file as the source, and the "
+            "table with --captions."
+        )
+    request.used.update(arrays + tables)
+    features = Features([map_features(arrays[0])])
+    rows = _rows(request, tables[0], arrays[0], len(features))
+    return by_row(request.path, "features beside a table", rows, features)
+
+
+def _arrays(request: Request) -> list[Path]:
+    if not request.is_folder:
+        return [request.path] if request.path.suffix.lower() == ".npy" else []
+    names = [name for name in request.folder.listing().files if name.lower().endswith(".npy")]
+    return [] if request.photo_folder.photos else [request.path / name for name in names]
+
+
+def _rows(request: Request, table: Path, array: Path, expected: int) -> Iterator[Item | Skip]:
+    count = sum(not isinstance(row, Note) for row in table_rows(request, table))
+    if count != expected:
+        raise InputError(
+            f"{array} has {expected:,} rows, but {table} has {count:,}. They are paired row by "
+            "row, so the counts must be equal."
+        )
+    return table_rows(request, table)
