@@ -5,6 +5,7 @@ import json
 import tarfile
 
 from weblearn_jax.data.discovery.layouts import open_source
+from weblearn_jax.data.media.files import open_media
 
 
 def write(root, files):
@@ -51,6 +52,8 @@ def pairs(path, **options):
 
 
 def content_of(media):
+    if media.member:
+        return open_media(media).read().decode()
     return media.path.read_bytes()[media.offset :][: media.size].decode()
 
 
