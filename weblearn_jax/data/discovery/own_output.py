@@ -15,13 +15,13 @@ _MOST_LINES = 100_000
 
 
 def is_own_output(file: Path) -> bool:
-    """Whether the file holds a model's words, or is empty because a shell has just made it."""
+    """Whether the file holds a model's words."""
     if suffix_of(file) in (".parquet", ".xlsx", ".xlsm"):
         return False
     with contextlib.suppress(InputError), open_text(file) as text:
-        for _ in range(_MOST_LINES):
+        for number in range(_MOST_LINES):
             line = text.readline(1 << 16).removeprefix("\ufeff")
             scored = _SCORED_WORDS.match(line)
             if not scored or scored[2] != "[]":
-                return bool(scored or not line or _HEADER.fullmatch(line))
+                return bool(scored or (number and not line) or _HEADER.fullmatch(line))
     return False

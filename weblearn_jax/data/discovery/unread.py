@@ -74,6 +74,8 @@ def other_text(request: Request) -> Iterator[Note]:
 def metadata(request: Request, photos: Sequence[str]) -> Iterator[Note]:
     """Looks into a few of these photos, whose text came from elsewhere."""
     sample = photos[:: max(len(photos) // _SAMPLE_PHOTOS, 1)]
+    with_sidecar = itertools.islice(filter(request.library.has_sidecar, photos), _SAMPLE_PHOTOS)
+    sample = list(dict.fromkeys((*sample, *with_sidecar)))
     rows = (row for path in sample for row in request.library.read(path))
     if found := [row.id for row in rows if isinstance(row, Item) and (row.captions or row.tags)]:
         yield Note(

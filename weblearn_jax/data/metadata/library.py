@@ -90,6 +90,10 @@ class Library:
         item = Item(as_id(path), split=split_of_folder(path), media=media)
         return _described(item, self.layers(path))
 
+    def has_sidecar(self, path: str) -> bool:
+        prefix = _prefix_of(path)
+        return path.removeprefix(prefix) in self.shots(prefix).sidecars
+
     def layers(self, path: str) -> Layers:
         prefix = _prefix_of(path)
         shots, photo = self.shots(prefix), self._folder.shot_of(path).removeprefix(prefix)

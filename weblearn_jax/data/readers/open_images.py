@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from weblearn_jax.data.discovery.pairing import pair
@@ -20,7 +20,6 @@ _COLUMNS = ReadOptions(
     caption_column="Confidence",
     tag_separator="none",
 )
-_PRESENT = re.compile(r"1([.,]0*)?")
 
 
 def read(request: Request) -> Source | None:
@@ -43,7 +42,12 @@ def _rows(request: Request, file: Path) -> Iterator[Item | Skip]:
             str(file), "the tags are codes. For names, put class-descriptions.csv beside it."
         )
     for row in delimited_rows(file, _COLUMNS):
-        if isinstance(row, Item):
-            present = row.tags if any(map(_PRESENT.fullmatch, row.captions)) else ()
-            row = Item(row.id, tags=tuple(names.get(code, code) for code in present))
-        yield row
+        yield _label(row, names) if isinstance(row, Item) else row
+
+
+def _label(row: Item, names: Mapping[str, str]) -> Item | Skip:
+    try:
+        is_present = float("".join(row.captions).replace(",", ".")) == 1
+    except ValueError:
+        return Skip(row.id, "label whose confidence is not a number")
+    return Item(row.id, tags=tuple(names.get(code, code) for code in row.tags if is_present))

@@ -42,7 +42,9 @@ def texts_in(value: Any, *, separator: str = "") -> tuple[str, ...]:
         return tuple(filter(None, _flattened(value, _MOST_LEVELS)))
     text = text_of(value)
     if separator := SEPARATOR_NAMES.get(separator, separator):
-        return tuple(filter(None, map(str.strip, text.split(separator))))
+        return tuple(
+            filter(None, map(str.strip, text.split(None if separator == " " else separator)))
+        )
     return (text,) if text else ()
 
 
@@ -71,6 +73,7 @@ def _parsed(value: Any) -> Any:
         with warnings.catch_warnings(action="ignore"):  # About escapes that Python does not know.
             if _LIST.fullmatch(cell):  # NumPy leaves out the commas.
                 return [_unquoted(text) for text in _STRING.findall(cell)]
+            cell = cell.replace("\xa0", " ")
             found = ast.literal_eval(cell) if cell[:3].lstrip("[{")[:1] == "'" else json.loads(cell)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return value

@@ -9,6 +9,7 @@ from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.tables.cells import ClassName, tags_in
 
 _SAMPLE_ROWS = 500
+_MOST_ROWS_SEARCHED = 5000  # For that many with text.
 _ARTICLES = {"a", "an", "the", "and", "with", "is", "are"}
 
 
@@ -17,9 +18,14 @@ def with_tag_lists(
 ) -> Iterator[Item | Skip]:
     """The rows, with lists split into whole tags. The first rows decide for all."""
     rows = iter(rows)
-    head = list(itertools.islice(rows, _SAMPLE_ROWS))
+    head, items = [], []
+    for row in itertools.islice(rows, _MOST_ROWS_SEARCHED):
+        head.append(row)
+        if isinstance(row, Item) and (row.captions or row.tags):
+            items.append(row)
+            if len(items) == _SAMPLE_ROWS:
+                break
     rows = itertools.chain(head, rows)
-    items = [row for row in head if isinstance(row, Item)]
     captions = [caption for item in items for caption in item.captions]
     has_tags = only_tags or any(item.tags for item in items)
     lone_tags = _lone_tags(items)
@@ -63,11 +69,10 @@ def _split(item: Item, texts: Sequence[str], separator: str) -> Item:
 
 
 def _lone_tags(items: Sequence[Item]) -> list[str]:
-    """The tags, if there are several photos and none has more than one."""
-    tagged = [item for item in items if item.tags]
-    if len({item.id for item in tagged}) == sum(len(item.tags) for item in tagged) > 1:
-        return [item.tags[0] for item in tagged]
-    return []
+    """The tags of the photos that have just one, if there are several and nearly all are such."""
+    counts = collections.Counter(item.id for item in items for _ in item.tags)
+    lone = [item.tags[0] for item in items if item.tags and counts[item.id] == 1]
+    return lone if len(lone) > 1 and 10 * len(lone) >= 9 * len(counts) else []
 
 
 def _are_lists(captions: Sequence[str]) -> bool:
@@ -95,7 +100,9 @@ def _separator_in(tags: Sequence[str]) -> str | None:
     lists = [tag.split() for tag in set(tags)]
     words = {word for each in lists for word in each}
     # Who joins the words of a tag with underscores has kept the space to part the tags.
-    if any(len(each) > 1 and "_" in "".join(each) for each in lists) and "," not in "".join(words):
-        return " " if 2 * sum(len(each) > 1 for each in lists) >= len(lists) else None
+    spaced = [each for each in lists if len(each) > 1]
+    mixed = sum("_" in "".join(each) and "," not in "".join(each) for each in spaced)
+    if 10 * mixed >= len(lists) and 2 * len(spaced) >= len(lists):
+        return " "
     recombined = len(lists) > len(words) and len(set(map(len, lists))) > 1
     return " " if recombined else None
