@@ -34,6 +34,9 @@ IMAGES = {"images/a.jpg": "A", "images/b.jpg": "B"}
         ({"a.zip": zipped({"x\\1.jpg": "A", "x\\1.txt": "dog", "2.jpg": "B", "2.txt": "cat"})}, ""),
         ({"images.zip": zipped(IMAGES), "metadata.csv": TABLE}, ""),
         ({"images.zip": zipped({"a.jpg": "A", "b.jpg": "B"}), "a.csv": TABLE}, "a.csv"),
+        ({"images.zip": zipped(IMAGES), "text.zip": zipped({"a.csv": TABLE}), "a.csv": TABLE}, ""),
+        ({"images.zip": zipped(IMAGES), "text.zip": zipped({"a.csv": TABLE})}, ""),
+        ({"images.zip": zipped(IMAGES), "other.zip": "cut short", "a.csv": TABLE}, ""),
         ({"images.zip": zipped(IMAGES), **IMAGES, "metadata.csv": TABLE}, ""),
     ],
 )

@@ -40,7 +40,7 @@ def test_bins_snapshots_and_previews_are_not_read(tmp_path, caplog):
     hidden += ["Catalog Previews.lrdata", "@Recently-Snapshot"]
     write(tmp_path, photos("red/1.jpg", "blue/1.jpg", *(f"{name}/2.jpg" for name in hidden)))
     assert texts(tmp_path) == {"blue/1.jpg": ["blue"], "red/1.jpg": ["red"]}
-    assert "#recycle" in caplog.text and "the names of the folders are the tags" in caplog.text
+    assert "#recycle" in caplog.text and "the names of the folders are read as tags" in caplog.text
     assert list(texts(tmp_path / "#recycle")) == ["2.jpg"]
 
 

@@ -13,14 +13,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--top", type=positive_int, metavar="K", help="K words a photo, likely or not"
     )
+    parser.add_argument("--words", metavar="A,B", help="give only these words")
+    parser.add_argument(
+        "--threshold", type=float, metavar="P", help="give the words that score at least P"
+    )
+    parser.add_argument("--csv", metavar="FILE", help="write a table that ExifTool imports")
+    parser.add_argument("--xmp", action="store_true", help="add the keywords to XMP sidecars")
     add_json_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from weblearn_jax.workflows.tag import stream_tags
+    from weblearn_jax.storage.tagger import load
+    from weblearn_jax.workflows.tag import spellings, stream_tags
 
-    for photo, tags in stream_tags(top=args.top, **model_and_source(args)):
+    arguments = model_and_source(args)
+    tagger = arguments["model"] = load(args.model, memory=False)
+    spelled = spellings(tagger, args.words)
+    flags = {name: getattr(args, name) for name in ("top", "words", "threshold", "csv", "xmp")}
+    for photo, tags in stream_tags(**flags, **arguments):
         if args.json:
-            print_json([{"id": photo, "tags": describe.tag_records(tags)}])
+            records = describe.tag_records(tags)
+            for record in records:
+                if record["word"] in spelled:
+                    record["keyword"] = spelled[record["word"]]
+            print_json([{"id": photo, "tags": records}])
         else:
-            print(f"{printable(photo)}  {describe.tags(tags)}")
+            keywords = (each._replace(word=spelled.get(each.word, each.word)) for each in tags)
+            print(f"{printable(photo)}  {describe.tags(keywords)}")

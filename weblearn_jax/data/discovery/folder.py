@@ -5,14 +5,14 @@ import functools
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from weblearn_jax.data.discovery import shots
 from weblearn_jax.data.discovery.names import as_id, is_media, natural_order
 from weblearn_jax.data.items import Media, Skip
-from weblearn_jax.data.media.zips import is_zip, locate, media_at, open_archive
+from weblearn_jax.data.media.zips import locate, media_at, open_archive
 
 _CLUTTER = re.compile(
     r"\..*|__MACOSX|@eaDir|@__thumb|System Volume Information|lost\+found|CaptureOne|.*\.lrdata",
@@ -32,20 +32,20 @@ class Listing(NamedTuple):
 class Folder:
     """Lists each subfolder once, when first asked. Paths are relative, with forward slashes.
 
-    The root may be a zip archive, or lie in one. With `enter_zips`, those below it are subfolders.
+    The root may be a zip archive, or lie in one. Those in `zips` count as subfolders.
 
     Attributes:
         bins: The recycle bins and snapshots that were met, and not entered.
     """
 
     def __init__(
-        self, root: Path, links_into: str | Path | None = None, *, enter_zips: bool = False
+        self, root: Path, links_into: str | Path | None = None, *, zips: Container[str] = ()
     ) -> None:
         self.root = root
         self.skipped: list[Skip] = []
         self.bins: list[str] = []
         self._allowed = [Path(folder).resolve() for folder in (root, links_into) if folder]
-        self._enter_zips = enter_zips
+        self._zips = zips
         self._listings: dict[str, Listing] = {}
         self._companions: dict[str, dict[str, str]] = {}
         self._archives: dict[Path, dict[str, Listing]] = {}
@@ -111,7 +111,7 @@ class Folder:
             elif entry.is_dir():
                 listing.folders.append(entry.name)
             elif entry.is_file():
-                is_entered = self._enter_zips and is_zip(entry.name)
+                is_entered = prefix + entry.name in self._zips
                 (listing.folders if is_entered else listing.files).append(entry.name)
         return listing
 

@@ -1,6 +1,7 @@
 """What the user pointed at, with the look-ups that several layouts share."""
 
 import collections
+import contextlib
 import functools
 import math
 import re
@@ -17,7 +18,7 @@ from weblearn_jax.data.discovery.names import (
     without_suffix,
 )
 from weblearn_jax.data.discovery.own_output import is_own_output
-from weblearn_jax.data.media.zips import is_zip
+from weblearn_jax.data.media.zips import is_zip, locate, open_archive
 from weblearn_jax.data.metadata import takeout
 from weblearn_jax.data.metadata.library import Library
 from weblearn_jax.data.options import ReadOptions
@@ -205,14 +206,22 @@ def _is_folder(path: Path) -> bool:
 def _opened(root: Path, links_into: str | Path | None, *, is_named: bool = True) -> Folder:
     """Zip archives are entered where there is no loose photo. Beside photos, they are backups."""
     folder = Folder(root, links_into)
-    if is_named:
-        is_loose = any(is_media(path) or path.lower().endswith(".tar") for path in folder.walk())
-        enter_zips = not is_loose and any(map(is_zip, folder.walk()))
-    else:  # The rest of the folder that a file lies in is not searched.
-        files, subfolders = folder.listing()
-        is_loose = any(map(is_media, files)) or any(map(may_be_photos, subfolders))
-        enter_zips = not is_loose and any(is_zip(n) and may_be_photos(n) for n in files)
-    return Folder(root, links_into, enter_zips=True) if enter_zips else folder
+    # The rest of the folder that a file lies in is not searched.
+    paths = list(folder.walk(depth=math.inf if is_named else 0))
+    if any(is_media(path) or path.lower().endswith(".tar") for path in paths):
+        return folder
+    if not is_named and any(map(may_be_photos, folder.listing().folders)):
+        return folder
+    zips = [p for p in paths if is_zip(p) and not locate(root) and (is_named or may_be_photos(p))]
+    if any(map(_CAPTION_FILE.search, paths)):  # An archive of text is where these came from.
+        zips = [path for path in zips if _holds_photos(root / path)]
+    return Folder(root, links_into, zips=set(zips)) if zips else folder
+
+
+def _holds_photos(archive: Path) -> bool:
+    with contextlib.suppress(InputError, OSError):
+        return any(map(is_media, open_archive(archive).members))
+    return False
 
 
 def _places(text_from: str | None) -> list[str]:

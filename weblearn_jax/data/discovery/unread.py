@@ -12,7 +12,7 @@ from weblearn_jax.data.readers.table import table_rows
 _UNPACK = "not read. Unpack it first."
 _SAVE_AS = "not read. Save it as CSV or xlsx."
 _STEPS = {
-    ".zip": "not read beside loose photos. Name it as the source or with --photo_dir.",
+    ".zip": "not read beside loose files. Name it as the source or with --photo_dir.",
     ".tar": "not read beside loose photos. Name it as the source.",
     **dict.fromkeys((".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".7z", ".rar"), _UNPACK),
     **dict.fromkeys((".xls", ".ods", ".numbers"), _SAVE_AS),

@@ -48,7 +48,9 @@ def read(request: Request) -> Source | None:
     both = "--text_from metadata,folders reads both."
     if with_text and (is_described or not has_classes):
         if has_classes:
-            reason = f"the names of the folders are not tags, since the photos have text. {both}"
+            reason = (
+                f"the names of the folders are not read as tags, since the photos have text. {both}"
+            )
             described.notes.append(Note(str(request.path), reason))
         return described
     source = by_folders(request, has_classes)
@@ -60,7 +62,7 @@ def read(request: Request) -> Source | None:
             if with_text
             else "no captions or keywords were found."
         )
-        reason = f"the names of the folders are the tags, since {cause}"
+        reason = f"the names of the folders are read as tags, since {cause}"
         source.notes.append(Note(str(request.path), reason))
     return source
 

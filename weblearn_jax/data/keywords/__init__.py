@@ -1,0 +1,1 @@
+"""Giving keywords back to the tools that people keep their photos in."""

@@ -1,0 +1,50 @@
+"""A table of keywords that ExifTool imports and a spreadsheet opens safely."""
+
+import csv
+import itertools
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.atomic import replacing
+from weblearn_jax.data.discovery.own_output import is_own_output
+from weblearn_jax.data.metadata.fields import Fields
+from weblearn_jax.data.tables.columns import KEYWORD_TABLE
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def check_destination(path: Path) -> None:
+    if path.exists() and not (path.is_file() and (is_own_output(path) or not path.stat().st_size)):
+        raise InputError(
+            f"{path} exists and was not written by `weblearn tag`, so it is left as it is. "
+            "Give --csv another name."
+        )
+
+
+def write_table(path: Path, rows: Sequence[tuple[str, Fields]]) -> str:
+    """Writes each photo's file name and keywords, and returns ExifTool's flag for its lists."""
+    lists = [(f.keywords or (), f.hierarchy, f.relations) for _, f in rows]
+    text = "\n".join(value for row in lists for values in row for value in values)
+    marks = itertools.chain(",", ("/" * count for count in itertools.count(2)))
+    separator = next(mark for mark in marks if mark not in text)
+    separator = ", " if separator == "," else f" {separator} "
+    with (
+        replacing(path.resolve()) as scratch,
+        # Excel takes a file for UTF-8 only if it has a byte-order mark.
+        scratch.open("w", encoding="utf-8-sig", errors="surrogateescape", newline="") as file,
+    ):
+        csv.writer(file).writerow(KEYWORD_TABLE)  # ExifTool rejects a quote right after that mark.
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        for (name, _), row in zip(rows, lists, strict=True):
+            safe_name = f"./{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name
+            writer.writerow([safe_name, *(_cell(values, separator) for values in row)])
+    return f"-sep {shlex.quote(separator)}"
+
+
+def _cell(values: Sequence[str], separator: str) -> str:
+    """Never a formula. The usual apostrophe would be imported as part of the first keyword."""
+    safe_first = sorted(values, key=lambda value: value.startswith(_FORMULA_STARTS))
+    cell = separator.join(safe_first)
+    return separator.lstrip() + cell if cell.startswith(_FORMULA_STARTS) else cell
