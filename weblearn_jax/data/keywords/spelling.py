@@ -3,18 +3,25 @@
 import collections
 import functools
 import html
+import itertools
 from collections.abc import Iterable, Iterator
 
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.words.text import item_words, normalise
 
+_TELLING_PHOTOS = 100_000  # If none of these has a spelling of its own, the rest are not read.
+
 
 def keyword_spellings(items: Iterable[Item], words: Iterable[str]) -> dict[str, str]:
     """The commonest form of each word that is not written as it is, such as "Space|NASA"."""
-    wanted = set(words)
-    counts = collections.Counter(
-        form for item in items if item.tags for form in _forms(item) if form[0] in wanted
-    )
+    wanted, items = set(words), iter(items)
+
+    def forms(some: Iterable[Item]) -> Iterator[tuple[str, str]]:
+        return (form for item in some if item.tags for form in _forms(item) if form[0] in wanted)
+
+    counts = collections.Counter(forms(itertools.islice(items, _TELLING_PHOTOS)))
+    if any(word != keyword for word, keyword in counts):
+        counts.update(forms(items))
     commonest = dict(form for form, _ in reversed(counts.most_common()))
     return {word: keyword for word, keyword in commonest.items() if keyword != word}
 
