@@ -43,6 +43,7 @@ class Tagger:
     lexicon: Lexicon | TowerLexicon | None = None
     memory: Memory | None = None
     feature_power: np.ndarray | None = None  # The mean square of each of their coordinates.
+    spellings: dict[str, str] = dataclasses.field(default_factory=dict)  # As "nasa": "Space|NASA".
 
     @property
     def has_tower(self) -> bool:
@@ -82,6 +83,7 @@ def save(tagger: Tagger, path: str | os.PathLike) -> None:
         "photos": int(tagger.photos),
         "encoder": tagger.encoder._asdict() if tagger.encoder else None,
         "settings": tagger.settings,
+        "spellings": {w: tagger.spellings[w] for w in tagger.words if w in tagger.spellings},
     }
     groups = {
         "training": {
@@ -130,6 +132,7 @@ def load(model: ModelLike, *, memory: bool = True) -> Tagger:
             encoder=EncoderSpec(**encoder) if encoder else None,
             predictor=getattr(importlib.import_module(module), name)(**group("predictor")),
             settings=description["settings"],
+            spellings=description.get("spellings", {}),
             lexicon=lexicon,
             memory=remembered,
             **group("training"),

@@ -1,5 +1,6 @@
 """One model from those trained on separate shards."""
 
+import dataclasses
 import logging
 import os
 from collections.abc import Sequence
@@ -49,6 +50,7 @@ def merge(
     settings = Settings(**reference.settings["asked"]).updated(**given)
     assert reference.memory
     joined = memory.join([reference.memory], settings.min_count)
+    spellings = reference.spellings
     for model in models[1:]:  # One at a time, so that memory does not grow with their number.
         tagger = load_teachable(model)
         require_match(reference, model, tagger.signature, tagger.encoder)
@@ -63,11 +65,13 @@ def merge(
             if value is None and ours != theirs:
                 _log.warning("%s has %s %s; the first model's %s holds.", model, name, theirs, ours)
         joined = memory.join([joined, tagger.memory], settings.min_count)
+        spellings = tagger.spellings | spellings
         reference = reference if reference.encoder else tagger
     spec = reference.encoder
     if encoder:
         spec = named_encoder(reference.signature, spec, encoder, models[0])
     merged = consolidate(joined, settings, spec, text_models.for_training(settings, spec))
+    merged = dataclasses.replace(merged, spellings=spellings)
     if out is not None:
         save(merged, out)
     return merged

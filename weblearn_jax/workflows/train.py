@@ -13,6 +13,7 @@ import psutil
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Predictor
+from weblearn_jax.data.keywords.spelling import keyword_spellings
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.signature import Signature
 from weblearn_jax.data.source import Source
@@ -100,6 +101,10 @@ def train(
         if photos.features is None:  # Embedding is slow, so look at the text first.
             _vocabulary(photos, read_words(photos), settings)
         tagger = _by_method(method, with_features(photos, encoder), settings, checkpoint)
+    spellings = keyword_spellings(photos.items(), tagger.words)
+    tagger = dataclasses.replace(
+        tagger, spellings=spellings | (earlier.spellings if earlier else {})
+    )
     with hosts.together():
         if out is not None and jax.process_index() == 0:
             save(tagger, out)

@@ -27,6 +27,8 @@ def item_line(item: Item) -> str:
         record["captions"] = item.captions
     if item.tags:
         record["tags"] = item.tags
+    if item.hierarchy:
+        record["hierarchy"] = item.hierarchy
     if item.split is not None:
         record["split"] = item.split
     return json.dumps(record) + "\n"
@@ -118,7 +120,8 @@ def _to_item(record: Any, tag_field: str) -> Item:
     if not isinstance(split, str | None):
         raise TypeError('"split" must be one name, such as "train"')
     captions = _texts(record, "captions") or _texts(record, "caption") or _texts(record, "text")
-    return Item(record["id"], captions, _texts(record, tag_field), split)
+    hierarchy = _texts(record, "hierarchy") if isinstance(record.get("hierarchy"), list) else ()
+    return Item(record["id"], captions, _texts(record, tag_field), split, None, hierarchy)
 
 
 def _texts(record: dict[str, Any], field: str) -> tuple[str, ...]:
