@@ -128,5 +128,5 @@ SCORED = [{"id": "b.jpg", "tags": []}, {"id": "a.jpg", "tags": [{"word": "cat", 
 def test_our_own_output_is_learned_only_when_asked(tmp_path, caplog, name, content):
     write(tmp_path, {**photos("a.jpg", "b.jpg"), "a.txt": "dog", name: content})
     assert texts(tmp_path)["a.jpg"] == ["dog"]
-    assert f"{name}: a model's own output" in caplog.text
+    assert f"{name}: a model's own output" in caplog.text and caplog.text.count(name) == 1
     assert texts(tmp_path, captions=tmp_path / name)["a.jpg"] == ["cat"]

@@ -57,6 +57,7 @@ def other_text(request: Request) -> Iterator[Note]:
     """The tables, text files and metadata that lost to the table that was read."""
     root = request.folder.root
     seen = request.used | request.passed_over.keys() | set(request.caption_files)
+    seen.update(root / path for path in request.own_output)
     others = (path for path in request.possible_tables if root / path not in seen)
     for path in itertools.islice(others, _MOST_TABLES):
         try:
