@@ -115,7 +115,9 @@ def test_a_search_parses_only_the_lines_it_shows(tmp_path, monkeypatch):
 
 
 texts = st.lists(st.text(min_size=1), max_size=2).map(tuple)
-items = st.builds(Item, st.text(), texts, texts, st.sampled_from([None, "a", "b"]), st.none())
+items = st.builds(
+    Item, st.text(), texts, texts, st.sampled_from([None, "a", "b"]), st.none(), texts
+)
 
 
 @given(st.lists(items, min_size=1, max_size=7), st.integers(1, 7))
