@@ -109,7 +109,7 @@ def test_a_search_parses_only_the_lines_it_shows(tmp_path, monkeypatch):
     rows = item_lines._ARROW_ROWS
     write(tmp_path, [Item(str(row), split="ab"[row % 2]) for row in range(rows)])
     parsed, to_item = [], item_lines._to_item
-    monkeypatch.setattr(item_lines, "_to_item", lambda line: parsed.append(line) or to_item(line))
+    monkeypatch.setattr(item_lines, "_to_item", lambda *line: parsed.append(line) or to_item(*line))
     assert open_store(tmp_path, "b").ids([0, 70]) == ["1", "141"]
     assert len(parsed) == 3  # The first line is checked on opening.
 

@@ -12,7 +12,6 @@ from pathlib import Path
 import filelock
 import numpy as np
 import pytest
-from weblearn_jax.encoders.vit import ImageEncoder
 
 from tests.encoders import reference
 from tests.tiny_encoders import write_dinov2
@@ -21,6 +20,7 @@ from weblearn_jax import InputError, embed
 from weblearn_jax.data.discovery.layouts import open_source
 from weblearn_jax.data.store.journal import Journal
 from weblearn_jax.data.store.reading import open_store
+from weblearn_jax.encoders.image_encoder import ImageEncoder
 from weblearn_jax.encoders.image_model import encoder_spec
 from weblearn_jax.workflows.features import with_features
 
