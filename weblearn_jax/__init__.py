@@ -11,8 +11,18 @@ from weblearn_jax.core.errors import InputError
 
 SAMPLE = Path(__file__).parent / "sample"  # Public-domain pictures with their keywords.
 
-_MODULES = {"metrics": "core.metrics", "mil": "mil", "ocl": "ocl", "sweep": "core.sweep"}
-_FUNCTIONS = {"load": "storage.tagger", "open_source": "data.discovery.layouts"}
+_MODULES = {
+    "devices": "core.devices",
+    "metrics": "core.metrics",
+    "mil": "mil",
+    "ocl": "ocl",
+    "sweep": "core.sweep",
+}
+_FUNCTIONS = {
+    "float64_scope": "core.float64",
+    "load": "storage.tagger",
+    "open_source": "data.discovery.layouts",
+}
 
 # Each command is the function of the same name in the workflow module of the same name.
 COMMANDS = (

@@ -7,11 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.test_util import check_grads
 
 import weblearn_jax
 from tests.jaxprs import equations
 from weblearn_jax import mil, ocl, sweep
-from weblearn_jax.core import lapack, linalg
+from weblearn_jax.core import float64, lapack, linalg
 from weblearn_jax.data import synthetic
 
 RANDOM = np.random.default_rng(0)
@@ -66,11 +67,22 @@ def test_a_solve_can_be_differentiated():
     np.testing.assert_allclose(jax.grad(energy)(0.0), expected, rtol=1e-4)
 
 
+@pytest.mark.parametrize("factorise", [solve, lambda a, b: lapack.eigh(a)[1][0] ** 2 @ b])
+def test_derivatives_equal_differences_and_make_no_batched_call(factorise):
+    def function(factor):
+        return factorise(jnp.matmul(factor, factor.T), jnp.arange(4, dtype=factor.dtype))
+
+    with float64.scope():
+        check_grads(function, (FACTORS[0, 0].astype(float),), order=1)
+        mapped = jax.vmap(jax.grad(lambda factor: function(factor).sum()))
+        assert jax.default_backend() != "cpu" or not batched_calls(mapped, FACTORS[0])
+
+
 @on_a_cpu
 def test_many_concepts_at_once_make_no_batched_call():
     photos = RANDOM.standard_normal((3, 20, 5))
     problems = sweep.stack([mil.problem(*photos, bag_size=4)] * 2)
-    with jax.enable_x64(True):
+    with float64.scope():
         fit = jax.vmap(functools.partial(mil.smil_pi, hyper=mil.Hyper()))
         assert not batched_calls(fit, problems)
 

@@ -82,5 +82,5 @@ def test_float64_opens_only_for_the_function_that_asks():
 def test_a_callers_jit_must_open_float64():
     with pytest.raises(float64.Float64RequiredError, match="enable_x64"):
         jax.jit(tiny_difference)(Hyper())
-    with jax.enable_x64(True):
+    with float64.scope():
         np.testing.assert_allclose(jax.jit(tiny_difference)(Hyper()), 1e-12, rtol=1e-3)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tests import jaxprs
 from tests.ocl import reference
 from weblearn_jax import InputError, ocl, sweep
+from weblearn_jax.core import float64
 from weblearn_jax.data import synthetic
 from weblearn_jax.data.store.reading import open_store
 from weblearn_jax.data.words.vocabulary import read_words
@@ -157,7 +158,7 @@ def test_only_gathers_and_scatters_touch_the_vocabulary():
 
 
 def test_the_state_stays_float32_when_the_caller_uses_float64():
-    with jax.enable_x64(True):
+    with float64.scope():
         state = learn(start(keep_sums=True), [(FEATURES[:B].astype(float), WORDS[:B].astype(int))])
     assert {leaf.dtype.name for leaf in jax.tree.leaves(state)} == {"float32"}
 

@@ -59,7 +59,8 @@ def run(function: Callable[[Any], Tree], settings: Any, *, chunk_size: int | Non
     Args:
         function: Takes one setting and returns any pytree. Bind data with `functools.partial`:
             other data of the same shapes then reuse the compiled program, unlike a closure's.
-        settings: From `grid` or `stack`. Its `validate` method, if it has one, is called first.
+        settings: From `grid` or `stack`, or a plain array. Its `validate` method, if it has one,
+            is called first.
         chunk_size: Settings in memory at once; by default 64 a CPU and 1,024 an accelerator.
 
     Returns:
@@ -67,7 +68,7 @@ def run(function: Callable[[Any], Tree], settings: Any, *, chunk_size: int | Non
         depend on the setting, as with training features, that axis has length 1.
     """
     call, arrays = _split(function)
-    return _run_in_chunks(call, arrays, None, settings, chunk_size or _default_chunk_size())
+    return _in_its_precision(call, lambda: _run_in_chunks(call, arrays, None, settings, chunk_size))
 
 
 def over(
@@ -80,20 +81,28 @@ def over(
     """Yields `run(partial(function, problem), settings)` for each problem, in order.
 
     Neighbouring problems of one shape are solved together, up to `chunk_size` pairs of problem
-    and setting. Problems are drawn only as they are needed, so a generator bounds memory.
+    and setting; on a CPU the default is one problem at a time. Problems are drawn only as they are
+    needed, so a generator bounds memory.
     """
-    chunk_size = chunk_size or _default_chunk_size()
     call, arrays = _split(function)
+
+    def solve_some(waiting: list[Any], alike: Iterator[Any], width: int) -> tuple[Any, int]:
+        """Solves the next `width` problems. A width of 0 is chosen here, from those at hand."""
+        most = width or _problems_at_once(waiting[0], settings, chunk_size)
+        waiting += itertools.islice(alike, max(0, most - len(waiting)))
+        batch = waiting[:most]
+        # A short last batch is filled up, since another width would compile again.
+        filled = batch + batch[-1:] * (width - len(batch))
+        return _run_in_chunks(call, arrays, stack(filled), settings, chunk_size), len(filled)
+
     for _, alike in itertools.groupby(problems, _shapes):
-        first = next(alike)
-        size = sum(np.asarray(leaf).nbytes for leaf in jax.tree.leaves(first))
-        width = max(1, min(chunk_size // _length(settings), _MAX_STACKED_BYTES // size))
-        waiting = itertools.chain([first], alike)  # noqa: B031
-        while batch := list(itertools.islice(waiting, width)):
-            # A short batch is filled up, since another width would compile again.
-            filled = stack(batch + batch[-1:] * (width - len(batch)))
-            results = _run_in_chunks(call, arrays, filled, settings, chunk_size)
-            yield from (pick(results, index) for index in range(len(batch)))
+        waiting: list[Any] = []
+        width = 0
+        while waiting := waiting or list(itertools.islice(alike, 1)):
+            step = functools.partial(solve_some, waiting, alike, width)  # noqa: B031
+            results, width = _in_its_precision(call, step)
+            yield from (pick(results, index) for index in range(min(width, len(waiting))))
+            waiting = waiting[width:]
 
 
 def padded_size(size: int) -> int:
@@ -125,16 +134,18 @@ def _split(function: Callable[..., Any]) -> tuple[_Call, list[Any]]:
     return _Call(bound.func, structure, constants), arrays
 
 
-def _run_in_chunks(call: _Call, arrays: Any, problems: Any, settings: Any, chunk_size: int) -> Any:
+def _run_in_chunks(
+    call: _Call, arrays: Any, problems: Any, settings: Any, chunk_size: int | None
+) -> Any:
     if hasattr(settings, "validate"):
         settings.validate()
     length = _length(settings)
-    count = -(-length // chunk_size)
+    count = -(-length // (chunk_size or _default_chunk_size()))
     # Equal chunks share a program; the last repeats its final setting to fill up.
     size = devices.filled(-(-length // count))
     rows = np.minimum(np.arange(count * size), length - 1).reshape(count, size)
     chunks = (jax.tree.map(lambda leaf, at=at: np.asarray(leaf)[at], settings) for at in rows)
-    results = (_run_chunk(call, arrays, problems, chunk) for chunk in chunks)
+    results = (float64.to_host(_compiled(call, arrays, problems, chunk)) for chunk in chunks)
 
     axis = 0 if problems is None else 1
     first, varies = next(results)
@@ -151,13 +162,14 @@ def _run_in_chunks(call: _Call, arrays: Any, problems: Any, settings: Any, chunk
     return jax.tree.unflatten(structure, joined)
 
 
-def _run_chunk(call: _Call, arrays: Any, problems: Any, settings: Any) -> tuple[Any, Any]:
+def _in_its_precision(call: _Call, work: Callable[[], Tree]) -> Tree:
+    """Float64 may move the work to another device, so `work` must choose its sizes itself."""
     if call.function not in _needs_float64:
         with contextlib.suppress(float64.Float64RequiredError):
-            return float64.to_host(_compiled(call, arrays, problems, settings))
+            return work()
         _needs_float64.append(call.function)
     with float64.scope():
-        return float64.to_host(_compiled(call, arrays, problems, settings))
+        return work()
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -209,4 +221,12 @@ def _shapes(tree: Any) -> tuple[Any, list[tuple[int, ...]]]:
 
 
 def _default_chunk_size() -> int:
-    return (64 if jax.default_backend() == "cpu" else 1024) * jax.local_device_count()
+    return (64 if devices.platform() == "cpu" else 1024) * devices.local_mesh().size
+
+
+def _problems_at_once(problem: Any, settings: Any, chunk_size: int | None) -> int:
+    if chunk_size is None and devices.platform() == "cpu":
+        return 1  # The fastest there, since a batch waits for its slowest member.
+    size = sum(np.asarray(leaf).nbytes for leaf in jax.tree.leaves(problem))
+    by_count = (chunk_size or _default_chunk_size()) // _length(settings)
+    return max(1, min(by_count, _MAX_STACKED_BYTES // size))

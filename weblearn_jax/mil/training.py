@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from weblearn_jax.core import kernels, qp, sweep
@@ -92,8 +91,7 @@ def train_concepts(
             shape=shape,
         )
 
-    # One problem at a time is the fastest on a CPU, where a batch waits for its slowest member.
-    solved = sweep.over(method.fit, map(build, all_draws), grid, chunk_size=_chunk_size(grid))
+    solved = sweep.over(method.fit, map(build, all_draws), grid)
     classifiers, outcomes = [], []
     for concept, own in zip(concepts, draws, strict=True):
         models = [_converged(concept, grid, *next(solved)) for _ in own]
@@ -109,10 +107,6 @@ def train_concepts(
         on_trained()
     linear = isinstance(models[0].kernel, kernels.Linear)
     return _assemble(photos, classifiers, bandwidth, linear), outcomes
-
-
-def _chunk_size(grid: Any) -> int | None:
-    return len(grid[0]) if jax.default_backend() == "cpu" else None
 
 
 def _setting(grid: Any, index: int) -> dict[str, float]:

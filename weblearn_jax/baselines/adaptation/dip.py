@@ -1,5 +1,6 @@
 """Domain invariant projection (Baktashmotlagh, Harandi, Lovell and Salzmann, ICCV 2013)."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -53,7 +54,7 @@ def dip(
     return _dip(*checked_inputs(source, target, hyper, max_rank))
 
 
-@jax.jit(static_argnums=3)
+@functools.partial(jax.jit, static_argnums=3)
 def _dip(source: Array, target: Array, hyper: DIPHyper, columns: int) -> FeatureMap:
     rows = jnp.concatenate([source, target]) - source.mean(0)
     signs = jnp.append(

@@ -5,6 +5,7 @@ Phi(t) = start cos(t theta) + turn sin(t theta). Both methods compare photos by 
 mean of Phi(t) Phi(t)' over t. It has rank 2k at most, so the map is a factor of G with 2k columns.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -62,12 +63,12 @@ def sgf(
     return _sgf(*checked_inputs(source, target, hyper, max_rank))
 
 
-@jax.jit(static_argnums=3)
+@functools.partial(jax.jit, static_argnums=3)
 def _gfk(source: Array, target: Array, hyper: GFKHyper, columns: int) -> FeatureMap:
     return _flow(source, target, hyper.rank, columns, lambda angles: jnp.sinc(angles / np.pi))
 
 
-@jax.jit(static_argnums=3)
+@functools.partial(jax.jit, static_argnums=3)
 def _sgf(source: Array, target: Array, hyper: SGFHyper, columns: int) -> FeatureMap:
     def dirichlet(angles: Array) -> Array:
         step = angles / (hyper.steps * np.pi)

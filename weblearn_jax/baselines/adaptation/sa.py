@@ -1,5 +1,6 @@
 """Subspace alignment (Fernando, Habrard, Sebban and Tuytelaars, ICCV 2013)."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -31,7 +32,7 @@ def sa(
     return _sa(*checked_inputs(source, target, hyper, max_rank))
 
 
-@jax.jit(static_argnums=3)
+@functools.partial(jax.jit, static_argnums=3)
 def _sa(source: Array, target: Array, hyper: SAHyper, columns: int) -> FeatureMap:
     own, other = principal(source, hyper.rank, columns), principal(target, hyper.rank, columns)
     aligned = matmul(own, matmul(own.T, other))

@@ -1,5 +1,6 @@
 """Transfer component analysis (Pan, Tsang, Kwok and Yang, IEEE TNN 2011)."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -37,7 +38,7 @@ def tca(
     return _tca(*checked_inputs(source, target, hyper, max_rank))
 
 
-@jax.jit(static_argnums=3)
+@functools.partial(jax.jit, static_argnums=3)
 def _tca(source: Array, target: Array, hyper: TCAHyper, columns: int) -> FeatureMap:
     rows = jnp.concatenate([source, target])
     # With rows = U S V' and W = U w, the embedding KW is rows @ (V S) w, and |W| = |w|.
