@@ -1,8 +1,10 @@
 """Sharing a pass among the processes of a `jax.distributed` run. With one, this does nothing."""
 
 import contextlib
+import ipaddress
 import logging
 import re
+import socket
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -22,13 +24,14 @@ def connect(coordinator: str | None, process: str | None) -> None:
     place = re.fullmatch(r"(\d+)/(\d+)", process or "")
     if (coordinator or process) and not (coordinator and place and int(place[1]) < int(place[2])):
         raise InputError("Give both --coordinator HOST:PORT and --process I/N, with I from 0.")
+    bind_address = _bind_address(coordinator) if place and int(place[1]) == 0 else None
     try:
         jax.distributed.initialize(
             coordinator,
             num_processes=int(place[2]) if place else None,
             process_id=int(place[1]) if place else None,
             cluster_detection_method="deactivate" if place else None,
-            coordinator_bind_address=coordinator,  # By default it would listen on every interface.
+            coordinator_bind_address=bind_address,
         )
     except ValueError as error:
         raise InputError(
@@ -40,6 +43,32 @@ def connect(coordinator: str | None, process: str | None) -> None:
         jax.process_index(),
         jax.process_count(),
     )
+
+
+def _bind_address(coordinator: str | None) -> str | None:
+    """Where process 0 listens: the address given, not every interface as JAX would have it.
+
+    Many systems resolve their own name to loopback, which no other host could reach. Only then is
+    the answer None, for every interface.
+    """
+    host = (coordinator or "").rpartition(":")[0].strip("[]")
+    if not host or host.lower().removesuffix(".localdomain") == "localhost":
+        return coordinator
+    with contextlib.suppress(ValueError):
+        ipaddress.ip_address(host)
+        return coordinator
+    try:
+        addresses = [entry[4][0] for entry in socket.getaddrinfo(host, None)]
+    except OSError as error:
+        raise InputError(f"The coordinator's host, {host}, was not found: {error}.") from None
+    if not all(ipaddress.ip_address(address).is_loopback for address in addresses):
+        return coordinator
+    _log.warning(
+        "%s resolves to loopback here, so the coordinator listens on every interface. "
+        "To listen on one, give its IP address instead.",
+        host,
+    )
+    return None
 
 
 def own_rows(count: int) -> np.ndarray:
