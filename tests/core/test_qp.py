@@ -7,6 +7,7 @@ from scipy.optimize import linprog
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from weblearn_jax import InputError
 from weblearn_jax.core import float64, qp
 from weblearn_jax.core.qp.offsets import best_offsets
 
@@ -50,6 +51,11 @@ def test_a_weighted_svm_in_float64_admm_matches_libsvm_and_needs_no_finisher():
     np.testing.assert_allclose(solution.slack, np.maximum(1 - labels * values, 0), atol=1e-9)
     assert status.converged
     assert status.steps[1:].tolist() == [0, 0]
+
+
+def test_labels_of_0_and_1_are_refused():
+    with pytest.raises(InputError, match="must be 1 and -1"):
+        qp.solve(qp.MarginProblem(np.eye(4), np.array([0, 1, 0, 1]), np.ones(4), np.ones(4)))
 
 
 def test_a_box_problem_projects_onto_the_capped_simplex():

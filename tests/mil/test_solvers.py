@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from tests.mil.primal import solve_primal
@@ -112,6 +113,71 @@ def test_the_low_rank_form_at_full_rank_is_exact():
     data, hyper = draw(4), mil.DAHyper(gamma=1.0, lam=10.0)
     model, info = mil.smil_pi_da(data.problem(rank=48), hyper)
     assert_matches_primal(data, hyper, model, info, adapt=True)
+
+
+def test_a_kernel_may_be_a_numpy_function_or_a_matrix():
+    data, hyper = draw(5), mil.DAHyper(gamma=1.0, lam=10.0)
+    kernel = functools.partial(rbf_kernel, gamma=1 / (2 * data.bandwidth**2))
+    photos = np.vstack([data.positives, data.negatives])
+    matrix, to_target = kernel(photos), kernel(data.target, photos)
+    as_rows = data._replace(positives=matrix[:23], negatives=matrix[23:], target=to_target)
+    without_text = data._replace(text=None, target=to_target)
+    expected = mil.decision(mil.smil_pi_da(data.problem(), hyper)[0], data.target)
+    for problem, scored in [
+        (data.problem(kernel=kernel, text_kernel=lambda a, b: a @ b.T), data.target),
+        (as_rows.problem(kernel="precomputed"), to_target),
+        (without_text.problem(kernel=matrix, text_kernel=data.text @ data.text.T), to_target),
+    ]:
+        model, _ = mil.smil_pi_da(problem, hyper)
+        np.testing.assert_allclose(mil.decision(model, scored), expected, atol=1e-7)
+    with pytest.raises(InputError, match="kernel with the 48 training photos"):
+        mil.decision(model, data.target)
+
+
+@pytest.mark.parametrize("rank", [None, 48])
+def test_padding_is_safe_for_a_kernel_that_is_undefined_at_zero(rank):
+    def unit(rows):
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    data, hyper = draw(4), mil.DAHyper(gamma=1.0, lam=10.0)
+    cosine = data.problem(kernel=lambda a, b: unit(a) @ unit(b).T, rank=rank)
+    scaled = {name: unit(getattr(data, name)) for name in ("positives", "negatives", "target")}
+    linear = data._replace(**scaled).problem(kernel="linear")
+    np.testing.assert_allclose(
+        mil.decision(mil.smil_pi_da(cosine, hyper)[0], data.target),
+        mil.decision(mil.smil_pi_da(linear, hyper)[0], scaled["target"]),
+        atol=1e-6,
+    )
+
+
+def test_a_sweep_of_the_bandwidth_equals_the_loop():
+    data, bandwidths = draw()._replace(target=None), np.array([1.0, 2.0, 4.0])
+
+    def build(bandwidth):
+        return data._replace(bandwidth=bandwidth).problem()
+
+    problems = sweep.run(build, bandwidths)
+    assert len(problems.points) == 1
+    models = sweep.stack([mil.smil_pi(sweep.pick(problems, i), mil.Hyper())[0] for i in range(3)])
+    swept = mil.decision(models._replace(points=problems.points), data.negatives)
+    for values, bandwidth in zip(swept, bandwidths, strict=True):
+        alone, _ = mil.smil_pi(build(bandwidth), mil.Hyper())
+        np.testing.assert_allclose(values, mil.decision(alone, data.negatives), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "cause"),
+    [
+        (np.eye(5), "each of the 48 photos"),
+        (np.tri(48), "not symmetric"),
+        (lambda a, b: a * b, "a value for each pair"),
+        (lambda a, b: np.nan * a @ b.T, "NaN"),
+        ("cubic", "no 'cubic' kernel"),
+    ],
+)
+def test_a_bad_kernel_is_named(kernel, cause):
+    with pytest.raises(InputError, match=cause):
+        draw().problem(kernel=kernel)
 
 
 DEGENERATE = {

@@ -1,7 +1,8 @@
 """Bags of photos, and kernels between their means."""
 
+import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -51,11 +52,31 @@ def pooling(sizes: Int[np.ndarray, " m"], num_points: int) -> Pooling:
     return Pooling(np.pad(rows, padding), np.pad(1 / sizes[rows], padding))  # type: ignore[arg-type]
 
 
-@jax.jit(static_argnames="num_rows")
 def mean_gram(
-    kernel: kernels.Kernel, points: Float[Array, "n d"], pool: Pooling, num_rows: int
+    kernel: kernels.Kernel,
+    photos: Float[Array, "n d"],
+    points: Float[Array, "n e"],
+    pool: Pooling,
+    num_rows: int,
 ) -> Float[Array, "m m"]:
-    """The kernel between the rows' means in feature space."""
+    """The kernel between the rows' means in feature space.
+
+    `points` are the photos as the kernel's second argument: the same, unless it is precomputed.
+    """
+    if isinstance(kernel, kernels.BuiltIn):
+        return _compiled_mean_gram(kernel, points, pool, num_rows)
+    total = jnp.zeros((num_rows, num_rows))
+    for start in range(0, len(points), kernels.BLOCK_ROWS):
+        block = slice(start, start + kernels.BLOCK_ROWS)
+        own = Pooling(pool.rows[block], pool.shares[block])
+        total += own.mean(pool.mean(kernel(photos, points[block]), num_rows).T, num_rows)
+    return (total + total.T) / 2
+
+
+@functools.partial(jax.jit, static_argnames="num_rows")
+def _compiled_mean_gram(
+    kernel: kernels.BuiltIn, points: Array, pool: Pooling, num_rows: int
+) -> Array:
     points = points.astype(float)
     if isinstance(kernel, kernels.Linear):
         means = pool.mean(points, num_rows)
@@ -70,15 +91,24 @@ def mean_gram(
     return (total + total.T) / 2
 
 
-@jax.jit(static_argnames="num_rows")
 def low_rank_mean_gram(
-    kernel: kernels.Kernel,
+    kernel: kernels.BuiltIn | kernels.Function,
     points: Float[Array, "n d"],
     landmarks: Float[Array, "r d"],
     pool: Pooling,
     num_rows: int,
 ) -> tuple[kernels.LowRank, Float[Array, "r r"]]:
     """`mean_gram` under the Nystrom approximation, and the landmarks' whitening."""
+    compute = _compiled_nystrom if isinstance(kernel, kernels.BuiltIn) else _pooled_nystrom
+    return compute(kernel, points, landmarks, pool, num_rows)
+
+
+def _pooled_nystrom(
+    kernel: Any, points: Array, landmarks: Array, pool: Pooling, num_rows: int
+) -> tuple[kernels.LowRank, Array]:
     (factor, residual), whitening = kernels.nystrom(kernel, points, landmarks.astype(float))
     residual = pool.mean((residual * pool.shares)[:, None], num_rows)[:, 0]
     return kernels.LowRank(pool.mean(factor, num_rows), residual), whitening
+
+
+_compiled_nystrom = jax.jit(_pooled_nystrom, static_argnames="num_rows")

@@ -1,14 +1,14 @@
 """Trained classifiers. Prediction needs no text."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from weblearn_jax.core import float64, kernels
+from weblearn_jax.core import float64, kernels, sweep
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import ScoreKind
@@ -30,20 +30,37 @@ def decision(model: Model, features: Float[ArrayLike, "n d"]) -> Float[Array, ".
     A negative's margin is -1 and a bag's is 2 sigma - 1.
     """
     shape, width = np.shape(features), model.points.shape[-1]
-    if len(shape) != 2 or shape[1] != width:
+    if isinstance(model.kernel, kernels.Precomputed):
+        if shape[1:] != (model.kernel.columns,):
+            raise InputError(
+                "The kernel was precomputed, so give each photo's kernel with the "
+                f"{model.kernel.columns} training photos, not an array of {shape}."
+            )
+    elif len(shape) != 2 or shape[1] != width:
         raise InputError(f"The model takes rows of {width} features, not an array of {shape}.")
-    return _decision(model, features)
+    rows = features if isinstance(features, jax.Array) else np.asarray(features)
+    if isinstance(model.kernel, kernels.BuiltIn):
+        return _compiled_decision(model, rows)
+    return _decision(model, rows)  # type: ignore[arg-type]
 
 
-@jax.jit
 def _decision(model: Model, features: Array) -> Array:
     if model.coefficients.ndim == 1:
         return _decision(jax.tree.map(lambda leaf: leaf[None], model), features)[0]
-    if len(model.points) > 1:  # Stacked by a plain `vmap`, or from different problems.
-        return jax.lax.map(lambda one: _decision(one, features), model)
-    kernel = jax.tree.map(lambda leaf: leaf[0], model.kernel)
-    values = kernels.expansion(kernel, features, model.points[0], model.coefficients.T)
-    return (values + model.bias).T
+    if all(len(leaf) == 1 for leaf in jax.tree.leaves((model.kernel, model.points))):
+        kernel, points = sweep.pick((model.kernel, model.points), 0)
+        return (kernels.expansion(kernel, features, points, model.coefficients.T) + model.bias).T
+
+    # The models have kernels or photos of their own.
+    def of_one(index: Any) -> Array:
+        return _decision(sweep.pick(model, index), features)
+
+    if isinstance(model.kernel, kernels.BuiltIn):
+        return jax.lax.map(of_one, np.arange(len(model.bias)))
+    return jnp.stack([of_one(index) for index in range(len(model.bias))])
+
+
+_compiled_decision = jax.jit(_decision)
 
 
 class ConceptModel(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from weblearn_jax.core import float64, kernels, qp
-from weblearn_jax.core.checks import require_positive, validate
+from weblearn_jax.core.checks import is_traced, require_positive, validate
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.mil.bags import Pooling
@@ -91,14 +91,14 @@ def smil_pi_da(
     return _fit(problem, hyper, False, admm_float64)
 
 
-def bag_slack(problem: Problem, info: Info) -> Float[np.ndarray, "... bags"]:
+def bag_slack(problem: Problem, info: Info) -> Float[Array, "... bags"]:
     """The slack granted to each positive bag. Much of it marks a bag of wrong hits."""
-    return np.asarray(info.padded_slack)[..., np.asarray(problem.labels) > 0]
+    return float64.to_host(info.padded_slack)[..., np.asarray(problem.labels) > 0]
 
 
-def source_weights(problem: Problem, info: Info) -> Float[np.ndarray, "... rows"]:
+def source_weights(problem: Problem, info: Info) -> Float[Array, "... rows"]:
     """Theta for each bag, then each negative. Its mean is 1; without adaptation all are."""
-    return np.asarray(info.padded_theta)[..., np.asarray(problem.labels) != 0]
+    return float64.to_host(info.padded_theta)[..., np.asarray(problem.labels) != 0]
 
 
 def _require_text(problem: Problem) -> None:
@@ -111,7 +111,7 @@ def _fit(
     problem: Problem, hyper: Hyper | DAHyper, one_per_bag: bool, admm_float64: bool | None
 ) -> tuple[Model, Info]:
     hyper.validate()
-    numbers = [x if isinstance(x, jax.core.Tracer) else np.asarray(x, float) for x in hyper]
+    numbers = [x if is_traced(x) else np.asarray(x, float) for x in hyper]
     # The photos stay behind, so that another width or kernel does not compile again.
     light = problem._replace(kernel=None, points=None)  # type: ignore[arg-type]
     coefficients, bias, info = _solve(light, DAHyper(*numbers), one_per_bag, admm_float64)

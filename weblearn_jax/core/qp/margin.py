@@ -21,6 +21,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
+from weblearn_jax.core.kernels import LowRank
 from weblearn_jax.core.qp import gram
 from weblearn_jax.core.qp.offsets import best_offsets
 from weblearn_jax.core.qp.program import (
@@ -49,6 +50,11 @@ class MarginProblem(NamedTuple):
     margins: Float[Array, " m"]
     upper: Float[Array, " m"]  # Infinite where a row has no slack but its slack functions'.
     slack_functions: tuple[SlackFunction, ...] = ()
+
+    @property
+    def is_low_rank(self) -> bool:
+        kernels = [self.kernel, *(function.kernel for function in self.slack_functions)]
+        return any(isinstance(kernel, LowRank) for kernel in kernels)
 
 
 class Dual:

@@ -36,22 +36,12 @@ def polish(
     program: Program, x: Float[Array, " n"], *, matrix_free: bool
 ) -> tuple[Certificate, Int[Array, ""]]:
     """The last point reached and the Newton steps taken. One step is typical."""
-    solve = _solve_iteratively if matrix_free else _solve_directly
 
     def step(checked: Certificate, free: Array) -> tuple[Array, Array]:
-        x, rows = checked.x, program.equalities
-        scale = free / jnp.sqrt(program.curvature)
-        lengths = jnp.linalg.norm(rows * scale, axis=1)
-        row_scale = jnp.where(lengths > 0, 1 / lengths, 0)
-        system = _System(
-            scale,
-            scale * lagrangian_slope(program, checked.gradient, checked.multipliers),
-            row_scale[:, None] * rows * scale,
-            row_scale * (matmul(rows, x) - program.targets),
-        )
-        move, correction = solve(program, system)
-        x += scale * move
-        multipliers = checked.multipliers + row_scale * correction
+        slope = lagrangian_slope(program, checked.gradient, checked.multipliers)
+        imbalance = matmul(program.equalities, checked.x) - program.targets
+        move, correction = newton_step(program, free, slope, imbalance, matrix_free)
+        x, multipliers = checked.x + move, checked.multipliers + correction
         slope = lagrangian_slope(program, program.gradient(x), multipliers)
         inside = jnp.clip(x, 0, program.upper)
         released = jnp.where(inside > 0, slope, -slope) > TARGET_RESIDUAL / 10
@@ -71,6 +61,23 @@ def polish(
     start = _State(x, (x > 0) & (x < program.upper), unchecked, jnp.asarray(0))
     end = jax.lax.while_loop(unfinished, check_then_step, start)
     return end.checked, end.checks - 1
+
+
+def newton_step(
+    program: Program,
+    free: Bool[Array, " n"],
+    slope: Float[Array, " n"],
+    imbalance: Float[Array, " k"],
+    matrix_free: bool,
+) -> tuple[Float[Array, " n"], Float[Array, " k"]]:
+    """The move of the free variables and of the multipliers that cancels slope and imbalance."""
+    scale = free / jnp.sqrt(program.curvature)
+    lengths = jnp.linalg.norm(program.equalities * scale, axis=1)
+    row_scale = jnp.where(lengths > 0, 1 / lengths, 0)
+    rows = row_scale[:, None] * program.equalities * scale
+    solve = _solve_iteratively if matrix_free else _solve_directly
+    move, correction = solve(program, _System(scale, scale * slope, rows, row_scale * imbalance))
+    return scale * move, row_scale * correction
 
 
 def _solve_directly(program: Program, system: _System) -> tuple[Array, Array]:

@@ -1,15 +1,17 @@
 """Solves a margin problem in three stages, each run only if the one before fell short."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
-from weblearn_jax.core import float64
-from weblearn_jax.core.kernels import LowRank
-from weblearn_jax.core.qp import admm
+from weblearn_jax.core import devices, float64
+from weblearn_jax.core.checks import is_traced
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.qp import admm, implicit
 from weblearn_jax.core.qp.interior import better, interior_point
 from weblearn_jax.core.qp.margin import Dual, MarginProblem
 from weblearn_jax.core.qp.polish import polish
@@ -35,21 +37,41 @@ class Solution(NamedTuple):
 def solve(problem: MarginProblem, *, admm_float64: bool | None = None) -> tuple[Solution, Status]:
     """Solves one problem. Under `vmap`, whatever shares a kernel shares its factorisation.
 
+    The solution can be differentiated with respect to any of the problem's numbers.
+
     Args:
         problem: Its leaves are cast to float64.
         admm_float64: Runs ADMM in float64 until the later stages have nothing left to do. They
             take one problem at a time, so this is the default on a GPU.
     """
+    if not is_traced(problem.labels) and not _has_both_classes(np.asarray(problem.labels)):
+        raise InputError(
+            f"The labels hold {np.unique(problem.labels)[:5].tolist()}, but must be 1 and -1, "
+            "with rows of each. A label of 0 marks padding: for classes 0 and 1, pass 2 * y - 1."
+        )
     if admm_float64 is None:
-        admm_float64 = jax.default_backend() == "gpu"
+        admm_float64 = devices.platform() == "gpu"
     return _solve(problem, admm_float64)
+
+
+def _has_both_classes(labels: Any) -> Any:
+    return (labels == 1).any() & (labels == -1).any() & ((abs(labels) == 1) | (labels == 0)).all()
 
 
 @functools.partial(jax.jit, static_argnums=1)
 def _solve(problem: MarginProblem, admm_float64: bool) -> tuple[Solution, Status]:
     problem = jax.tree.map(lambda leaf: leaf if leaf.dtype == bool else leaf.astype(float), problem)
+    checked, steps = _optimum(problem, admm_float64)
+    residual, gap = jax.lax.stop_gradient((checked.residual, checked.gap))
+    converged = (residual <= ACCEPTED_RESIDUAL) & _has_both_classes(problem.labels)
+    return _solution(Dual(problem), checked), Status(converged, residual, gap, steps)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
+def _optimum(problem: MarginProblem, admm_float64: bool) -> tuple[Certificate, Array]:
+    """The certified solution of the dual, and each stage's steps."""
     dual = Dual(problem)
-    if _is_low_rank(problem):  # Float32 stalls here, and there is no third stage to fall back on.
+    if problem.is_low_rank:  # Float32 stalls here, and there is no third stage to fall back on.
         x, steps = admm.approximate(dual, dtype=jnp.float64, tolerance=1e-8, max_steps=2000)
         checked, later_steps = _finish(problem, x)
     elif admm_float64:
@@ -63,10 +85,17 @@ def _solve(problem: MarginProblem, admm_float64: bool) -> tuple[Solution, Status
     else:
         x, steps = admm.approximate(dual, dtype=jnp.float32, tolerance=1e-4, max_steps=300)
         checked, later_steps = _finish(problem, x)
+    return checked, jnp.append(steps, later_steps)
 
-    converged = checked.residual <= ACCEPTED_RESIDUAL
-    status = Status(converged, checked.residual, checked.gap, jnp.append(steps, later_steps))
-    return _solution(dual, checked), status
+
+@_optimum.defjvp
+def _optimum_jvp(
+    admm_float64: bool, primals: tuple[MarginProblem], tangents: tuple[MarginProblem]
+) -> tuple[Any, Any]:
+    checked, steps = _optimum(*primals, admm_float64)
+    moved = implicit.tangent(*primals, *tangents, checked)
+    unjudged = moved._replace(residual=jnp.zeros(()), gap=jnp.zeros(()))
+    return (checked, steps), (unjudged, np.zeros(steps.shape, jax.dtypes.float0))
 
 
 def _finish(problem: MarginProblem, x: Array) -> tuple[Certificate, Array]:
@@ -74,8 +103,8 @@ def _finish(problem: MarginProblem, x: Array) -> tuple[Certificate, Array]:
     @jax.custom_batching.sequential_vmap
     def finish(problem: MarginProblem, x: Array) -> tuple[Certificate, Array]:
         dual = Dual(problem)
-        polished, polish_steps = polish(dual, x, matrix_free=_is_low_rank(problem))
-        if _is_low_rank(problem):
+        polished, polish_steps = polish(dual, x, matrix_free=problem.is_low_rank)
+        if problem.is_low_rank:
             return polished, jnp.stack([polish_steps, 0])
         fallback, fallback_steps = jax.lax.cond(
             polished.residual > 10 * TARGET_RESIDUAL,
@@ -85,11 +114,6 @@ def _finish(problem: MarginProblem, x: Array) -> tuple[Certificate, Array]:
         return better(fallback, polished), jnp.stack([polish_steps, fallback_steps])
 
     return finish(problem, x)
-
-
-def _is_low_rank(problem: MarginProblem) -> bool:
-    kernels = [problem.kernel, *(function.kernel for function in problem.slack_functions)]
-    return any(isinstance(kernel, LowRank) for kernel in kernels)
 
 
 def _solution(dual: Dual, checked: Certificate) -> Solution:
