@@ -11,7 +11,7 @@ from weblearn_jax import ocl
 from weblearn_jax.core import labels
 
 BATCH = 256
-ALPHA, BETA, _ = ocl.Hyper()
+ALPHA, BETA, *_ = ocl.Hyper()
 
 
 def printed_start(state):

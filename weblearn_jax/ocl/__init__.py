@@ -6,9 +6,10 @@ the best model from one-pass sums. All of them are pure, and all give the same k
 
 from weblearn_jax.core.types import Batch
 from weblearn_jax.core.types import LinearModel as Model
-from weblearn_jax.ocl.bulk import consolidate, extend, fit, from_sums
+from weblearn_jax.ocl.bulk import consolidate, extend, fit, from_sums, sums_of
+from weblearn_jax.ocl.checks import word_ids
 from weblearn_jax.ocl.online import Info, update
-from weblearn_jax.ocl.state import Hyper, State, init, model, scores
+from weblearn_jax.ocl.state import Hyper, State, grow, init, model, scores
 from weblearn_jax.ocl.sums import Sums, accumulate, empty_sums
 
 __all__ = [
@@ -24,8 +25,11 @@ __all__ = [
     "extend",
     "fit",
     "from_sums",
+    "grow",
     "init",
     "model",
     "scores",
+    "sums_of",
     "update",
+    "word_ids",
 ]

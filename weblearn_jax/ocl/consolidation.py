@@ -13,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Float
 from weblearn_jax.core import linalg
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import LinearModel
-from weblearn_jax.ocl.state import Hyper, State, in_float32
+from weblearn_jax.ocl.state import Hyper, Priors, State, in_float32
 from weblearn_jax.ocl.sums import Sums
 
 MAX_DEFAULT_RANK = 1024
@@ -69,4 +69,5 @@ def solved_state(
         word_codes=embeddings * batches,
         code_inverse=jnp.eye(rank, dtype=jnp.float32) / batches,
         word_gram=linalg.gram(embeddings),
+        priors=Priors.wanted(hyper, batch_size)._replace(features=hyper.ridge / batch_size),
     )

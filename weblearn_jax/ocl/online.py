@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from weblearn_jax.core import labels, linalg, woodbury
-from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import Batch
-from weblearn_jax.ocl.state import State
+from weblearn_jax.ocl import forgetting
+from weblearn_jax.ocl.checks import checked_batch, looks_dense
+from weblearn_jax.ocl.state import State, check_settings, has_usable_settings, in_float32
 from weblearn_jax.ocl.sums import accumulate
 
 _WOODBURY_ROWS = 1024  # An update factors an n x n matrix, so a longer batch goes in parts.
@@ -19,11 +20,16 @@ _WOODBURY_ROWS = 1024  # An update factors an n x n matrix, so a longer batch go
 
 class Info(NamedTuple):
     loss: Float[Array, ""]  # The mean over the batch of equation 6, before the update.
-    finite: Array  # False if the batch held a NaN or an infinity. The new state is then unusable.
+    finite: Bool[Array, ""]  # False if rows were skipped, or if the state itself holds a NaN.
+    skipped: Int[Array, ""]  # Rows left out for a NaN or an infinity. They do the state no harm.
+    # False for the ids, weights and settings that `update` refuses when it can read them, which
+    # under `jit`, `scan` or `vmap` it cannot.
+    valid: Bool[Array, ""]
 
 
-@jax.jit
-def update(state: State, batch: Batch) -> tuple[State, Info]:
+def update(
+    state: State, batch: Batch, weights: Float[ArrayLike, " n"] | None = None
+) -> tuple[State, Info]:
     """One step of Algorithm 1, in the minibatch form of equations 14 and 15.
 
         V = (alpha X W + Y U) (U'U + (alpha + beta) I)^-1
@@ -33,42 +39,69 @@ def update(state: State, batch: Batch) -> tuple[State, Info]:
     The iterates are the paper's, but the arithmetic touches only the words in the batch. XLA
     copies C unless it may reuse the buffer: in a loop over a large vocabulary use `lax.scan`, or
     `jax.jit(update, donate_argnums=0)`.
-    """
-    check_batch(batch, len(state.projection))
-    alpha, beta, _ = state.hyper
-    features = jnp.asarray(batch.features, jnp.float32)
-    words = labels.distinct(batch.words, len(state.word_codes))
 
+    Args:
+      state: Its `hyper` may have been changed since the last step.
+      batch: Of any length.
+      weights: Of the rows, 0 or more. A weight of 2 equals the row given twice.
+    """
+    batch, weights = checked_batch(batch, weights, len(state.word_codes), len(state.projection))
+    check_settings(state)
+    ages = forgetting.may_apply(state)
+    updated, info = _update(state, batch, weights, ages)
+    # The very same settings, so that the next step's checks need not wait for this one's result.
+    if not ages and all(getattr(value, "dtype", None) == jnp.float32 for value in state.hyper):
+        updated = updated._replace(hyper=state.hyper, priors=state.priors)
+    return updated, info
+
+
+@functools.partial(jax.jit, static_argnums=3)
+def _update(state: State, batch: Batch, weights: Array | None, ages: bool) -> tuple[State, Info]:
+    state = state._replace(hyper=in_float32(state.hyper))
+    alpha, beta, num_words = state.hyper.alpha, state.hyper.beta, len(state.word_codes)
+    features = jnp.asarray(batch.features, jnp.float32)
+    weights = jnp.ones(len(features)) if weights is None else weights
+    weights = weights.astype(jnp.float32)
+
+    finite, weighable = jnp.isfinite((features**2).sum(1)), jnp.isfinite(weights) & (weights >= 0)
+    valid = weighable.all() & has_usable_settings(state) & (batch.words < num_words).all()
+    valid &= jnp.logical_not(looks_dense(batch.words, num_words))
+    used = finite & weighable & (weights > 0)
+    features = jnp.where(used[:, None], features, 0)
+    words = jnp.where(used[:, None], labels.distinct(batch.words, num_words), -1)
+    weights = jnp.where(used, weights, 1)
+    photos = jnp.sum(weights * ((features != 0).any(1) | (words >= 0).any(1)))
+
+    if ages:
+        state = forgetting.age(state, photos)
+    inflation = 1.0 if state.priors.inflation is None else state.priors.inflation
+    weights *= inflation
+    if state.sums is not None:
+        state = state._replace(sums=accumulate(state.sums, Batch(features, words), weights))
+
+    # A code is linear in its row, so scaling the rows of X and Y by this weighs every sum.
+    scales = jnp.sqrt(weights)[:, None]
+    features *= scales
     state, gain = _absorb_features(state, features)
 
     from_features = matmul(features, state.projection)
-    pull = alpha * from_features + _embed(state.word_codes, state.code_inverse, words)
+    pull = alpha * from_features + scales * _embed(state.word_codes, state.code_inverse, words)
     codes = linalg.solve_factored(linalg.cholesky(state.word_gram, alpha + beta), pull.T).T
 
     # At its minimum over v, equation 6 is |y|^2 + alpha |x W|^2 - v . pull.
-    loss = (words >= 0).sum() + alpha * (from_features**2).sum() - (codes * pull).sum()
-    real = (features != 0).any(1) | (words >= 0).any(1)
-    info = Info(loss / jnp.maximum(real.sum(), 1), jnp.isfinite(loss + gain.sum()))
+    loss = (weights[:, None] * (words >= 0)).sum()
+    loss += alpha * (from_features**2).sum() - (codes * pull).sum()
+    info = Info(
+        loss=loss / (inflation * jnp.where(photos > 0, photos, 1)),
+        finite=finite.all() & jnp.isfinite(loss + gain.sum()),
+        skipped=jnp.sum(~finite, dtype=jnp.int32),
+        valid=valid,
+    )
 
-    if state.sums is not None:
-        state = state._replace(sums=accumulate(state.sums, Batch(features, words)))
     if len(features) <= _WOODBURY_ROWS:
-        return _absorb(state, features, gain, words, codes), info
-    parts = _in_parts(features, 0), _in_parts(gain, 0), _in_parts(words, -1), _in_parts(codes, 0)
+        return _absorb(state, features, gain, codes, scales, words), info
+    parts = *(_in_parts(rows, 0) for rows in (features, gain, codes, scales)), _in_parts(words, -1)
     return jax.lax.scan(lambda state, part: (_absorb(state, *part), None), state, parts)[0], info
-
-
-def check_batch(batch: Batch, num_features: int | None = None) -> None:
-    """Refuses shapes that would otherwise fail obscurely, or broadcast into a wrong model."""
-    features, words = batch
-    if features.ndim != 2 or words.ndim != 2 or len(features) != len(words):
-        raise InputError(
-            f"features must be (n, d) and words (n, k), not {features.shape} and {words.shape}"
-        )
-    if not jnp.issubdtype(words.dtype, jnp.integer):
-        raise InputError(f"words must be integer ids padded with -1, not {words.dtype}")
-    if num_features not in (None, features.shape[1]):
-        raise InputError(f"the state takes {num_features} features, not {features.shape[1]}")
 
 
 def _absorb_features(state: State, features: Float[Array, "n d"]) -> tuple[State, Array]:
@@ -86,8 +119,9 @@ def _absorb(
     state: State,
     features: Float[Array, "n d"],
     gain: Float[Array, "n d"],
-    words: Int[Array, "n k"],
     codes: Float[Array, "n r"],
+    scales: Float[Array, "n 1"],
+    words: Int[Array, "n k"],
 ) -> State:
     """Steps 5 and 6: refits W and U to codes that are held fixed."""
     # W moves by the gain. The equal form B^-1 A drifts in float32 over a long stream.
@@ -97,11 +131,10 @@ def _absorb(
     # products with E need only the batch's own words.
     code_inverse, gain = woodbury.update(state.code_inverse, codes, state.batch_size)
     explained = matmul(codes, state.word_gram)
-    before = _embed(state.word_codes, state.code_inverse, words) - explained
-    word_codes = labels.scatter(state.word_codes, words, codes / state.batch_size)
-    after = (
-        _embed(word_codes, code_inverse, words) - explained - matmul(matmul(codes, before.T), gain)
-    )
+    before = scales * _embed(state.word_codes, state.code_inverse, words) - explained
+    word_codes = labels.scatter(state.word_codes, words, scales * codes / state.batch_size)
+    after = scales * _embed(word_codes, code_inverse, words) - explained
+    after -= matmul(matmul(codes, before.T), gain)
     change = linalg.cross(gain, before + after)
     return state._replace(
         projection=projection,

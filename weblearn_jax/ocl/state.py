@@ -5,17 +5,24 @@ Y (n, m), codes V (n, r), projection W (d, r) and word embeddings U (m, r).
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from weblearn_jax.core import linalg
-from weblearn_jax.core.checks import require_positive
+from weblearn_jax.core.checks import is_traced, require_positive
+from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import LinearModel
 from weblearn_jax.ocl.sums import Sums, empty_sums
+
+_FIXED_PRIOR = (
+    "feature_prior fixes the penalty on W for good, so decay must be 1 and the ridge cannot "
+    "change. Start the state without it."
+)
 
 
 class Hyper(NamedTuple):
@@ -26,6 +33,32 @@ class Hyper(NamedTuple):
     # Not in the paper: a further penalty on W, in the units of X'X. Beta alone amounts to
     # batch_size * beta / alpha, which overfits a few thousand photos.
     ridge: ArrayLike = 0.0
+    # Not in the paper: the weight left to the past after each nominal batch. The model remembers
+    # about 1 / (1 - decay) batches.
+    decay: ArrayLike = 1.0
+
+    def validate(self) -> None:
+        """Raises `InputError` if a setting, or any setting of a grid, is out of range."""
+        require_positive(alpha=self.alpha, beta=self.beta)
+        require_positive(decay=self.decay, at_most=1)
+        if not is_traced(self.ridge):
+            ridges = np.ravel(self.ridge)
+            require_positive(ridge=ridges[ridges != 0])
+
+
+class Priors(NamedTuple):
+    """What B and D hold besides the data, from which `forgetting` tells what to put back."""
+
+    ridge: Float[Array, ""]  # The `Hyper.ridge` that B was last given.
+    features: Float[Array, ""]  # B holds this times I.
+    codes: Float[Array, ""]  # D holds this times I.
+    # The weight of a new row, which grows as the past decays. None if B's prior is fixed for good.
+    inflation: Float[Array, ""] | None
+
+    @classmethod
+    def wanted(cls, hyper: Any, batch_size: ArrayLike) -> "Priors":
+        features = hyper.beta / hyper.alpha + hyper.ridge / batch_size
+        return cls(hyper.ridge, features, hyper.beta, jnp.ones((), jnp.float32))
 
 
 class State(NamedTuple):
@@ -38,6 +71,7 @@ class State(NamedTuple):
     word_codes: Float[Array, "m r"]  # C, which gives U = C D^-1
     code_inverse: Float[Array, "r r"]  # D^-1
     word_gram: Float[Array, "r r"]  # U'U, kept so that no step reads all m words
+    priors: Priors
     sums: Sums | None = None  # Present, they make `consolidate` exact.
 
 
@@ -66,11 +100,14 @@ def init(
       batch_size: Each row of a later batch weighs 1 / batch_size, whatever that batch's size.
       keep_sums: Also keep X'X and Y'X, for `consolidate`.
       feature_prior: Starts B at this times I, whatever alpha and beta are, by setting the ridge to
-        match. A sweep then holds one B^-1 and updates it once for all its settings.
+        match. A sweep then holds one B^-1 and updates it once for all its settings. That
+        rules out decay, and a later change of the ridge.
     """
     sizes = {"num_features": num_features, "num_words": num_words, "rank": rank}
-    require_positive(**sizes, batch_size=batch_size, alpha=hyper.alpha, beta=hyper.beta)
-    require_positive(feature_prior=feature_prior)
+    require_positive(**sizes, batch_size=batch_size, feature_prior=feature_prior)
+    hyper.validate()
+    if feature_prior is not None and not is_traced(hyper.decay) and hyper.decay != 1:
+        raise InputError(_FIXED_PRIOR)
     state = _random_state(key, hyper, batch_size, feature_prior, **sizes)
     return state._replace(sums=empty_sums(num_features, num_words)) if keep_sums else state
 
@@ -92,20 +129,62 @@ def _random_state(
     projection *= 0.01 / rank**0.5
     # Entries of variance 1 / m make U'U about I. Larger ones cost points of mAP.
     embeddings = jax.random.normal(embedding_key, (num_words, rank), jnp.float32) / num_words**0.5
-    if feature_prior is None:
-        feature_prior = hyper.beta / hyper.alpha + hyper.ridge / batch_size
-    else:
-        feature_prior = jnp.asarray(feature_prior, jnp.float32)
-        hyper = hyper._replace(ridge=batch_size * (feature_prior - hyper.beta / hyper.alpha))
-    return State(
+    priors = Priors.wanted(hyper, batch_size)
+    if feature_prior is not None:
+        fixed = jnp.asarray(feature_prior, jnp.float32)
+        hyper = hyper._replace(ridge=batch_size * (fixed - hyper.beta / hyper.alpha))
+        priors = priors._replace(ridge=hyper.ridge, features=fixed, inflation=None)
+    state = State(
         hyper=hyper,
         batch_size=jnp.asarray(batch_size, jnp.float32),
         projection=projection,
-        feature_inverse=jnp.eye(num_features, dtype=jnp.float32) / feature_prior,
+        feature_inverse=jnp.eye(num_features, dtype=jnp.float32) / priors.features,
         word_codes=embeddings * hyper.beta,
         code_inverse=jnp.eye(rank, dtype=jnp.float32) / hyper.beta,
         word_gram=linalg.gram(embeddings),
+        priors=priors,
     )
+    # Traced settings escape `validate`. A model of NaN cannot be taken for a result.
+    return state._replace(projection=jnp.where(has_usable_settings(state), projection, jnp.nan))
+
+
+def has_usable_settings(state: Any) -> Any:
+    """`check_settings` for traced code, which cannot raise."""
+    alpha, beta, ridge, decay = state.hyper
+    if state.priors.inflation is None:
+        return (alpha > 0) & (beta > 0) & (ridge == state.priors.ridge) & (decay == 1)
+    return (alpha > 0) & (beta > 0) & (ridge >= 0) & (decay > 0) & (decay <= 1)
+
+
+def check_settings(state: State) -> None:
+    """Raises `InputError` if `state.hyper` has been changed to something that cannot be used."""
+    if state.priors.inflation is not None:
+        state.hyper.validate()
+        return
+    state.hyper._replace(ridge=0.0).validate()  # A fixed prior may make the ridge negative.
+    if not is_traced((state.hyper, state.priors)) and not has_usable_settings(state):
+        raise InputError(_FIXED_PRIOR)
+
+
+def grow(state: State, *, num_words: int) -> State:
+    """The state with room for more words. Old ids and scores stay, and new words score 0.
+
+    The photos so far count as photos without the new words.
+    """
+    added = num_words - len(state.word_codes)
+    if added < 0:
+        raise InputError(
+            f"The state has {len(state.word_codes)} words, and cannot shrink to {num_words}."
+        )
+
+    def longer(table: Array) -> Array:
+        return jnp.pad(table, [(0, added)] + [(0, 0)] * (table.ndim - 1))
+
+    if (sums := state.sums) is not None:
+        sums = sums._replace(
+            word_features=longer(sums.word_features), word_counts=longer(sums.word_counts)
+        )
+    return state._replace(word_codes=longer(state.word_codes), sums=sums)
 
 
 def in_float32(hyper: Hyper) -> Hyper:

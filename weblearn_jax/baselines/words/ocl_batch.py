@@ -58,7 +58,7 @@ def learner(setup: Setup) -> Learner:
 
 def model(state: State) -> LinearModel:
     """The best W and U for the codes of this epoch so far."""
-    (alpha, beta, ridge), epoch = state.hyper, state.epoch
+    (alpha, beta, ridge, _), epoch = state.hyper, state.epoch
     features = linalg.cholesky(state.gram, beta / alpha + ridge)
     # V'V is singular when there are fewer photos than the rank, and beta is below its rounding.
     codes = linalg.cholesky(epoch.code_gram, beta + 1e-6 * jnp.trace(epoch.code_gram))
