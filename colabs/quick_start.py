@@ -16,19 +16,51 @@
 # %% tags=["install"]
 # @title Install {display-mode: "form"}
 # @markdown Give a git URL (`git+https://...`), or leave it empty to upload a wheel.
+import importlib.metadata
 import importlib.util
+import os
 import subprocess
 import sys
 
 PACKAGE = ""  # @param {type: "string"}
+
+
+def versions():
+    found = reversed(list(importlib.metadata.distributions()))  # The first on the path wins.
+    return {each.name.lower().replace("_", "-"): each.version for each in found if each.name}
+
+
+def install(*requirements):
+    command = [sys.executable, "-m", "pip", "install", "--quiet", *requirements]
+    return subprocess.run(command, capture_output=True, text=True)
+
 
 if not importlib.util.find_spec("weblearn_jax"):
     if not PACKAGE:
         from google.colab import files
 
         [PACKAGE] = files.upload()
-    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", PACKAGE], check=True)
+    # JAX must match its accelerator's plugin, and NumPy is already loaded: keep both if we can.
+    before = versions()
+    kept = [f"{name}=={before[name]}" for name in ("jax", "jaxlib", "numpy") if name in before]
+    if install(PACKAGE, *kept).returncode:
+        plugins = {"jax-cuda12-plugin": "cuda12", "jax-cuda13-plugin": "cuda13", "libtpu": "tpu"}
+        with_plugin = [f"jax[{extra}]" for name, extra in plugins.items() if name in before]
+        if (result := install(PACKAGE, *with_plugin)).returncode:
+            raise RuntimeError(f"pip could not install {PACKAGE}:\n{result.stderr}")
     importlib.invalidate_caches()
+    replaced = {
+        name for name, version in versions().items() if before.get(name, version) != version
+    }
+    owners = importlib.metadata.packages_distributions() if replaced else {}
+    loaded = {name for module in list(sys.modules) for name in owners.get(module, ()) if name}
+    if replaced & {name.lower().replace("_", "-") for name in loaded}:
+        print("A package in use was upgraded. Choose Run all again after the restart.", flush=True)
+        os._exit(0)
+
+import weblearn_jax
+
+print("Running on", weblearn_jax.devices.describe())
 
 # %% tags=["parameters"]
 SOURCE = ""  # @param {type: "string"}
@@ -48,7 +80,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-import weblearn_jax
 from weblearn_jax.data.media.images import load_photo
 from weblearn_jax.reporting import plots
 

@@ -1,6 +1,8 @@
 """Runs the notebooks' cells in this process, which spares each a kernel's imports."""
 
+import importlib.metadata
 import importlib.util
+import os
 import subprocess
 import sys
 import types
@@ -14,6 +16,7 @@ import pytest
 
 from tests import tiny_encoders
 from tests.quick_compilation import quick_compilation  # noqa: F401
+from weblearn_jax import devices
 
 FOLDER = Path(__file__).parents[1] / "colabs"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.py"))
@@ -61,19 +64,58 @@ def test_a_notebook_matches_its_source_and_holds_no_outputs(name):
     assert not any(cell.get("outputs") for cell in cells(name))
 
 
-@pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("given", ["", "git+file:///weblearn_jax"])
-def test_the_install_cell_takes_a_url_or_an_uploaded_wheel(name, given, monkeypatch):
+def install_cell(name):
     [cell] = [cell for cell in cells(name) if "install" in cell.metadata.get("tags", ())]
-    files, commands = types.SimpleNamespace(upload=lambda: {"uploaded.whl": b""}), []
-    with monkeypatch.context() as patch:
-        patch.setitem(sys.modules, "google.colab", types.SimpleNamespace(files=files))
-        patch.setattr(importlib.util, "find_spec", lambda name: None)
-        patch.setattr(subprocess, "run", lambda command, check: commands.append(command))
-        exec(cell.source.replace('PACKAGE = ""', f"PACKAGE = {given!r}"), {})
-    assert commands == [
-        [sys.executable, "-m", "pip", "install", "--quiet", given or "uploaded.whl"]
-    ]
+    return cell.source
+
+
+def test_the_notebooks_share_one_install_cell():
+    assert len({install_cell(name) for name in NAMES}) == 1
+
+
+@pytest.fixture
+def install(monkeypatch):
+    """Runs the install cell on a made-up runtime. Returns pip's arguments, then any restart."""
+
+    def run(given, plugin, too_old=False):
+        versions, calls = {"jax": "0.7.2", "numpy": "2.1.3", plugin: "0.7.2"}, []
+
+        def pip(command, **_):
+            calls.append(command[5:])
+            refused = too_old and "jax==0.7.2" in command
+            if too_old and not refused:
+                versions.update(jax="9.0", numpy="9.0")
+            return types.SimpleNamespace(returncode=refused)
+
+        def distributions():
+            return [types.SimpleNamespace(name=n, version=v) for n, v in versions.items()]
+
+        files = types.SimpleNamespace(upload=lambda: {"uploaded.whl": b""})
+        with monkeypatch.context() as patch:
+            patch.setitem(sys.modules, "google.colab", types.SimpleNamespace(files=files))
+            patch.setattr(importlib.util, "find_spec", lambda name: None)
+            patch.setattr(importlib.metadata, "distributions", distributions)
+            patch.setattr(
+                importlib.metadata, "packages_distributions", lambda: {"numpy": ["numpy"]}
+            )
+            patch.setattr(subprocess, "run", pip)
+            patch.setattr(os, "_exit", lambda status: calls.append("restart"))
+            exec(install_cell("ocl").replace('PACKAGE = ""', f"PACKAGE = {given!r}"), {})
+        return calls
+
+    return run
+
+
+@pytest.mark.parametrize("given", ["", "git+file:///weblearn_jax"])
+def test_the_install_cell_keeps_jax_and_numpy_and_names_the_device(given, install, capsys):
+    calls = install(given, "jax_cuda12_plugin")
+    assert calls == [[given or "uploaded.whl", "jax==0.7.2", "numpy==2.1.3"]]
+    assert f"Running on {devices.describe()}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("plugin", "extra"), [("jax_cuda12_plugin", "cuda12"), ("libtpu", "tpu")])
+def test_a_jax_that_is_too_old_is_upgraded_with_its_plugin(plugin, extra, install):
+    assert install("a.whl", plugin, too_old=True)[1:] == [["a.whl", f"jax[{extra}]"], "restart"]
 
 
 def test_quick_start(execute, tmp_path):
@@ -97,3 +139,10 @@ def test_smil_pi(execute):
     assert found.precisions["sMIL-PI"] > found.precisions["sMIL"]
     assert found.precisions["sMIL-PI-DA"] > found.precisions["not adapted"] + 0.2
     assert len(found.figures) == 3
+
+
+def test_gradients(execute):
+    found = execute("gradients", STEPS=40)
+    assert found.learning[-1, 0] < found.tuning[-1, 0] < found.tuning[0, 0]
+    assert found.learning[-1, 1] > found.tuning[0, 1] + 0.03
+    assert len(found.figures) == 1
