@@ -1,6 +1,6 @@
 """Multi-instance learning from web photos: sMIL, sMIL-PI and sMIL-PI-DA (Li, Niu and Xu, 2014)."""
 
-from weblearn_jax.mil.bags import deal
+from weblearn_jax.mil.bags import count_bags, deal
 from weblearn_jax.mil.predict import ConceptModel, Model, decision
 from weblearn_jax.mil.problems import Problem, Shape, problem
 from weblearn_jax.mil.recipes import Concept, Method, Photos, Recipe
@@ -31,6 +31,7 @@ __all__ = [
     "Recipe",
     "Shape",
     "bag_slack",
+    "count_bags",
     "deal",
     "decision",
     "problem",

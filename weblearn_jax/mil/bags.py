@@ -12,6 +12,8 @@ from jaxtyping import Array, Float, Int
 from weblearn_jax.core import kernels
 from weblearn_jax.core.errors import InputError
 
+_FEWEST_BAGS = 4
+
 
 class Pooling(NamedTuple):
     """Which row each point belongs to, and its share of that row's mean. Padding has share 0."""
@@ -21,6 +23,11 @@ class Pooling(NamedTuple):
 
     def mean(self, values: Float[Array, "n c"], num_rows: int) -> Float[Array, "m c"]:
         return jax.ops.segment_sum(values * self.shares[:, None], self.rows, num_rows)
+
+
+def count_bags(count: int, bag_size: int) -> int:
+    """How many bags of about this size. Few photos get smaller ones: two means say too little."""
+    return max(count // bag_size, min(count, _FEWEST_BAGS))
 
 
 def deal(count: int, num_bags: int) -> tuple[Int[np.ndarray, " n"], Int[np.ndarray, " bags"]]:

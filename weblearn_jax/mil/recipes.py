@@ -77,8 +77,7 @@ class Recipe(NamedTuple):
             # Starting after the held-out stretch gives each fold different negatives.
             stretches = np.array_split(concept.irrelevant, self.folds)
             negatives = np.concatenate(stretches[fold + 1 :] + stretches[:fold])
-            # A rare word gets smaller bags, since one or two means would say too little.
-            count = max(len(positives) // self.bag_size, min(len(positives), _FEWEST_BAGS))
+            count = bags.count_bags(len(positives), self.bag_size)
             order, sizes = bags.deal(len(positives), count if bagged else len(positives))
             held = held_positives, stretches[fold][: self.held_negatives]
             draws.append(Draw(positives[order], sizes, negatives[: self.negatives], *held))
@@ -89,7 +88,6 @@ class Recipe(NamedTuple):
         return ranked[~held], ranked[held]
 
 
-_FEWEST_BAGS = 4
 _PAPER_BAGS = 25
 
 

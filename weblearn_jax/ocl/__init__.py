@@ -8,6 +8,7 @@ from weblearn_jax.core.types import Batch
 from weblearn_jax.core.types import LinearModel as Model
 from weblearn_jax.ocl.bulk import consolidate, extend, fit, from_sums, sums_of
 from weblearn_jax.ocl.checks import word_ids
+from weblearn_jax.ocl.consolidation import default_rank
 from weblearn_jax.ocl.online import Info, update
 from weblearn_jax.ocl.state import Hyper, State, grow, init, model, scores
 from weblearn_jax.ocl.sums import Sums, accumulate, empty_sums
@@ -21,6 +22,7 @@ __all__ = [
     "Sums",
     "accumulate",
     "consolidate",
+    "default_rank",
     "empty_sums",
     "extend",
     "fit",
