@@ -1,7 +1,11 @@
 """Looking inside traced programs, for properties that a CPU's results cannot show."""
 
 import jax
-from jax.extend.core import jaxprs_in_params
+
+try:
+    from jax.extend.core import jaxprs_in_params
+except ImportError:  # Its place in the oldest JAX that we support.
+    from jax.core import jaxprs_in_params
 
 
 def equations(function, *arguments):
