@@ -20,7 +20,11 @@ _MODULES = {
 }
 _FUNCTIONS = {
     "float64_scope": "core.float64",
+    "from_arrays": "workflows.from_memory",
+    "from_images": "workflows.from_memory",
+    "from_state": "workflows.states",
     "load": "storage.tagger",
+    "load_state": "workflows.states",
     "open_source": "data.discovery.layouts",
 }
 

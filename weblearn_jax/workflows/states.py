@@ -1,0 +1,111 @@
+"""Between the two levels: a saved model as an OCL state, and a state as a model."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+
+from weblearn_jax import ocl
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.signature import Signature
+from weblearn_jax.data.words.text import normalise
+from weblearn_jax.storage.tagger import ModelLike, Tagger, load_teachable
+from weblearn_jax.tagging.held_out import Blend
+from weblearn_jax.tagging.memory import Memory
+from weblearn_jax.tagging.streamed import classifier_of
+from weblearn_jax.workflows.features import named_encoder
+from weblearn_jax.workflows.settings import DEFAULT_METHOD, Settings
+
+_log = logging.getLogger(__name__)
+
+
+def load_state(
+    model: ModelLike,
+    hyper: ocl.Hyper = ocl.Hyper(),  # noqa: B008 (it is immutable)
+    *,
+    batch_size: int = 256,
+) -> tuple[ocl.State, list[str]]:
+    """A model's linear stage as a state for `ocl.update`, and the word of each id.
+
+    It is solved from the model's sums, at its rank and ridge. Give it features at unit length.
+
+    Args:
+        model: A model that can learn more, or its path.
+        hyper: For the updates to come. A ridge other than 0 replaces the model's.
+        batch_size: The nominal size of their batches.
+    """
+    tagger = load_teachable(model)
+    assert tagger.memory
+    chosen, words = tagger.settings["chosen"], list(tagger.words)
+    state = ocl.from_sums(
+        jax.random.key(tagger.settings["asked"]["seed"]),
+        tagger.memory.sums.of_first(len(words)),
+        rank=min(chosen["rank"], len(words)),
+        ridge=hyper.ridge or chosen["ridge"],
+        hyper=hyper,
+        batch_size=batch_size,
+    )
+    return state, words
+
+
+def from_state(
+    state: ocl.State, words: Sequence[str], *, encoder: str | os.PathLike | None = None
+) -> Tagger:
+    """A state as a model for every command. It ranks each word's photos as the state does.
+
+    Args:
+        state: Trained on features at unit length, which is how the commands give them.
+        words: The word of each id.
+        encoder: Which encoder made the features, if the model should take photos.
+    """
+    names = [normalise(word) for word in ([words] if isinstance(words, str) else words)]
+    if state.word_codes.ndim != 2:
+        raise InputError("This is a sweep of states. Choose one with sweep.pick.")
+    if len(names) != len(state.word_codes) or len(set(filter(None, names))) != len(names):
+        raise InputError(
+            f"The state needs {len(state.word_codes):,} different words, one for each id, and "
+            f"these are {len(set(filter(None, names))):,} in a list of {len(names):,}."
+        )
+    sums = ocl.Sums(*map(np.array, ocl.sums_of(state)))  # Copies, since a state may be donated.
+    model = ocl.model(state)
+    if not all(np.isfinite(part).all() for part in (*model[:2], sums.gram)):
+        raise InputError("The state holds NaN or infinite values, so it cannot make a model.")
+    if not sums.photos >= 0.5:
+        raise InputError("The state has learned from no photos yet.")
+    if not 0.8 < (energy := np.trace(sums.gram) / sums.photos) < 1.25:
+        _log.warning(
+            "The state learned from features of length %.2g, but commands scale theirs to 1, so "
+            "its probabilities will be off. Train it on features at unit length.",
+            energy**0.5,
+        )
+
+    # A word of no photos would drop out of the vocabulary when the model learns more.
+    sums = sums._replace(word_counts=np.maximum(sums.word_counts, 1))  # type: ignore[arg-type]
+    photos = round(float(sums.photos))
+    signature = Signature(
+        *(np.asarray(x / sums.photos) for x in (sums.features, sums.gram.diagonal()))
+    )
+    no_sample = np.zeros((0, len(sums.gram)), np.float16), np.zeros((0, 1), np.int32)
+    ridge = float(state.priors.features * state.batch_size)
+    chosen = {"rank": model.projection.shape[1], "ridge": ridge, **Blend()._asdict()}
+    return Tagger(
+        method=DEFAULT_METHOD,
+        words=names,
+        counts=np.rint(sums.word_counts).clip(max=photos).astype(np.int64),
+        photos=photos,
+        mean_feature=signature.mean,
+        feature_power=signature.power,
+        encoder=named_encoder(signature, None, encoder, "The state") if encoder else None,
+        predictor=classifier_of(model, sums),
+        settings={"asked": Settings(min_count=1)._asdict(), "chosen": chosen},
+        memory=Memory(names, sums, _stand_in_keys(sums, photos), ocl.Batch(*no_sample)),  # type: ignore[arg-type]
+    )
+
+
+def _stand_in_keys(sums: ocl.Sums, photos: int) -> np.ndarray:
+    """A model has a key for each photo. These match none, and sort after those of any sample."""
+    own = int.from_bytes(hashlib.blake2b(np.asarray(sums.gram).tobytes(), digest_size=5).digest())
+    return np.uint64(2**64 - 2**41 + own) + np.arange(photos, dtype=np.uint64)
