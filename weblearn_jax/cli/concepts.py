@@ -33,6 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_first_encoder(parser)
     parser.add_argument("--seed", type=int, default=0, help="of the draw of irrelevant photos")
+    parser.add_argument(
+        "--float64_on_cpu",
+        action="store_true",
+        help="train on the CPU, for a GPU with slow float64; photos are still embedded on the GPU",
+    )
     add_json_flag(parser)
 
 
@@ -50,6 +55,7 @@ def run(args: argparse.Namespace) -> None:
         paper=args.paper,
         encoder=args.encoder,
         seed=args.seed,
+        float64_on_cpu=args.float64_on_cpu,
         **read_options(args),
     )
     records = [

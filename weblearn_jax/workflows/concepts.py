@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from weblearn_jax import mil
 from weblearn_jax.baselines.adaptation import train_adapted
+from weblearn_jax.core import devices
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.options import ReadOptions
@@ -26,6 +27,7 @@ from weblearn_jax.workflows.inputs import (
     require_one_encoder,
     table_of,
 )
+from weblearn_jax.workflows.one_sided import warn_if_one_sided
 from weblearn_jax.workflows.open_vocabulary import listed
 from weblearn_jax.workflows.relevance import find_concepts
 
@@ -46,6 +48,7 @@ def concepts(
     paper: bool = False,
     encoder: str | None = None,
     seed: int = 0,
+    float64_on_cpu: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Tagger:
     """Learns each word from the photos whose captions have it and from those whose do not.
@@ -61,6 +64,7 @@ def concepts(
         paper: Follows the paper's protocol and fixed settings instead of tuning.
         encoder: Embeds photos; for a plain store, says which encoder made it.
         seed: Of the draw of irrelevant photos.
+        float64_on_cpu: Trains on the host's CPU, for a GPU whose float64 is slow.
         **options: How to read the source.
     """
     method = method or ("smil_pi" if target is None or adapt else "smil_pi_da")
@@ -86,7 +90,10 @@ def concepts(
     recipe = mil.Recipe()
     texts = _texts(source, found, recipe.max_relevant)
     photos = mil.Photos(functools.partial(_unit_features, source), texts.__getitem__)
-    with tqdm(total=len(found), unit="word", disable=None) as progress:
+    with (
+        tqdm(total=len(found), unit="word", disable=None) as progress,
+        devices.on_cpu(float64_on_cpu),
+    ):
         predictor, outcomes = train_adapted(
             photos,
             found,
@@ -96,6 +103,8 @@ def concepts(
             progress.update,
             adapter,
         )
+    if paper:
+        warn_if_one_sided(predictor, photos, found)
 
     signature = Signature.of(table_of(source))
     tagger = Tagger(

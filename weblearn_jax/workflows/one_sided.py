@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Sequence
 
-import jax
 import numpy as np
 
 from weblearn_jax import mil
 from weblearn_jax.core.types import Predictor
 
-_OF_EACH_CLASS = 128
+_OF_EACH_WORD = 64
 
 _log = logging.getLogger(__name__)
 
@@ -18,15 +17,14 @@ def warn_if_one_sided(
     predictor: Predictor, photos: mil.Photos, concepts: Sequence[mil.Concept]
 ) -> None:
     """The paper's fixed settings can rank well and still put 0 beyond every score."""
-    on_device = jax.device_put(predictor)
-    for column, concept in enumerate(concepts):
-        classes = concept.relevant, concept.irrelevant
-        rows = np.concatenate([np.resize(rows, _OF_EACH_CLASS) for rows in classes])
-        scores = np.asarray(on_device.scores(photos.features(rows)))[:, column]  # type: ignore[arg-type]
+    samples = [c.relevant[:_OF_EACH_WORD] for c in concepts] + [concepts[0].irrelevant[:256]]
+    by_word = np.asarray(predictor.scores(photos.features(np.concatenate(samples)))).T  # type: ignore[arg-type]
+    for concept, scores in zip(concepts, by_word, strict=True):
         if scores.max() <= 0 or scores.min() > 0:
             _log.warning(
-                "Every score for %r has one sign, so `tag` will give it to %s. `search` and "
-                "`evaluate` only rank, and still work. Without --paper a threshold is fitted.",
+                "Every score for %r has one sign on a sample of the training photos, so `tag` will "
+                "give it to %s. `search` and mAP only rank, and still hold. Without --paper, a "
+                "threshold is fitted.",
                 concept.word,
-                "every photo" if scores.min() > 0 else "no photo",
+                "nearly every photo" if scores.min() > 0 else "hardly any photo",
             )
