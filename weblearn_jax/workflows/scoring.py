@@ -30,7 +30,7 @@ def score_blocks(predictor: Predictor, num_words: int, source: Source) -> _Block
     else:
         blocks = _on_the_device(predictor, num_words, source)
     for rows, scores in blocks:
-        require_finite(source, rows, np.asarray(scores)[:, :1])
+        require_finite(source, rows, np.asarray(scores[:, :1]))
         yield rows, scores
 
 
