@@ -58,6 +58,10 @@ class Tagger:
     def num_features(self) -> int:
         return len(self.mean_feature)
 
+    def save(self, path: str | os.PathLike) -> None:
+        """Writes the model file. Only an earlier model is ever replaced."""
+        save(self, path)
+
     def __repr__(self) -> str:
         return f"<Tagger: {self.method}, {len(self.words):,} words, {self.photos:,} photos>"
 
