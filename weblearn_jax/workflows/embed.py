@@ -13,7 +13,9 @@ import filelock
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.discovery.layouts import open_source
+from weblearn_jax.data.in_memory import InMemory
 from weblearn_jax.data.items import Item
+from weblearn_jax.data.media.held import is_at_hand
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.store.journal import Journal, digest
@@ -27,7 +29,7 @@ _log = logging.getLogger(__name__)
 
 
 def embed(
-    source: str | os.PathLike,
+    source: str | os.PathLike | InMemory,
     out: str | os.PathLike,
     *,
     encoder: str | os.PathLike | None = None,
@@ -53,7 +55,7 @@ def embed(
     index, count = _parse_shard(shard)
     part = f"{index}/{count}" if count > 1 else None
     earlier = _earlier_store(folder, part)  # A wrong `out` is refused before the source is read.
-    photos = open_source(Path(source), **options)
+    photos = open_source(source, **options)
     items = _items_to_embed(photos, index, count)
     model = ImageModel(encoder or (earlier.encoder.name if earlier and earlier.encoder else None))
 
@@ -123,7 +125,7 @@ def _require_same_source(folder: Path, source: Path, items: Sequence[Item]) -> N
         held = set(open_store(folder).ids())
     except InputError:
         return  # Embedding again is how a damaged store is mended.
-    lost = held - {item.id for item in items if item.media and item.media.path.exists()}
+    lost = held - {item.id for item in items if is_at_hand(item.media)}
     if 2 * len(lost) > len(held):
         raise InputError(
             f"{source} lacks {len(lost):,} of the {len(held):,} photos in {folder}, such as "

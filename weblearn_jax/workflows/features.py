@@ -10,6 +10,7 @@ import numpy as np
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.cache import cache_folder
 from weblearn_jax.data.features import EncoderSpec
+from weblearn_jax.data.in_memory import InMemory
 from weblearn_jax.data.signature import Signature
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.store.journal import Journal, digest
@@ -32,11 +33,14 @@ def with_features(source: Source, encoder: str | os.PathLike | None = None) -> S
             that record no encoder, it says which one made them.
     """
     if source.features is not None:
-        if source.skipped and not isinstance(source, Embedded):
-            _log.warning("Skipped %s:%s", f"{len(source.skipped):,}", by_reason(source.skipped))
+        if not isinstance(source, Embedded):
+            _skips_logged(source)
         return _made_by(source, encoder) if encoder else source
     items = list(source.items())
     model = ImageModel(encoder)
+    if isinstance(source, InMemory):
+        held = source.journals[encoder_key(model.spec)]
+        return _skips_logged(Embedded(source, items, stamp_items(items), held, model))  # type: ignore[arg-type]
     folder = (
         cache_folder("features") / f"{digest(str(source.path.resolve()))}-{encoder_key(model.spec)}"
     )
@@ -48,6 +52,12 @@ def with_features(source: Source, encoder: str | os.PathLike | None = None) -> S
         embedded = Embedded(source, items, stamps, journal, model)
         embedded.report_skips(folder)
     return embedded
+
+
+def _skips_logged(source: Source) -> Source:
+    if source.skipped:
+        _log.warning("Skipped %s:%s", f"{len(source.skipped):,}", by_reason(source.skipped))
+    return source
 
 
 def _made_by(source: Source, encoder: str | os.PathLike) -> Source:

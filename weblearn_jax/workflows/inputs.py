@@ -12,6 +12,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.discovery.layouts import open_source
 from weblearn_jax.data.features import EncoderSpec, Features
+from weblearn_jax.data.in_memory import InMemory
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.progress import progress_bar
 from weblearn_jax.data.signature import Signature
@@ -34,12 +35,12 @@ class Block(NamedTuple):
 
 
 def opened(source: SourceLike, options: ReadOptions) -> Source:
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike | InMemory):
         return open_source(source, **options)
     if not isinstance(source, Source):
         raise InputError(
             f"A source is a path or comes from `open_source`; this is a {type(source).__name__}. "
-            "Put photos in a folder, or features in a store."
+            "For features in memory use `from_arrays`, and for pictures `from_images`."
         )
     if any(options.values()):
         raise InputError("This source is already open. Give its options to `open_source`.")

@@ -8,6 +8,7 @@ from typing import NamedTuple, Unpack
 
 from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.discovery.layouts import ReadOptions, open_source
+from weblearn_jax.data.in_memory import InMemory
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.media.files import NO_FILE
 from weblearn_jax.data.media.images import problem_with
@@ -35,7 +36,7 @@ class Inspection(NamedTuple):
 
 
 def inspect(
-    source: str | os.PathLike,
+    source: str | os.PathLike | InMemory,
     *,
     decode: bool = True,
     on_item: Callable[[Item, str | None], None] | None = None,

@@ -12,6 +12,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import LinearModel
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.discovery.layouts import open_source
+from weblearn_jax.data.in_memory import of_pictures
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
@@ -50,7 +51,7 @@ def search(
         query: Such as "a dog runs on a beach", "tiger or horse" or "dog without a ball".
         top: How many photos.
         exclude: More words that the photos should not show.
-        like: A photo that they should resemble: its id in the source, or a file.
+        like: A photo that they should resemble: its id in the source, a file or a picture.
         encoder: Where the model's own encoder has moved or is not recorded.
         **options: How to read the source.
     """
@@ -89,12 +90,14 @@ def _most_alike(
     encoder: str | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """By the cosine of centred features. An example from the source is not its own hit."""
-    own_rows = [row for row, name in enumerate(photos.ids()) if name == str(like)]
+    wanted = str(like)
+    own_rows = [row for row, name in enumerate(photos.ids()) if name == wanted]
     if own_rows:
         example = table_of(photos)[np.array(own_rows[:1])]
-    elif Path(like).is_file():
+    elif not isinstance(like, str | os.PathLike | int) or Path(str(like)).is_file():
         name = encoder or (photos.encoder.name if photos.encoder else None)
-        example = table_of(features_for(tagger, open_source(like), name))[:1]
+        one = open_source(like) if isinstance(like, str | os.PathLike) else of_pictures([like])
+        example = table_of(features_for(tagger, one, name))[:1]
     else:
         raise InputError(f"--like {str(like)!r} is neither an id in {photos.path} nor a file.")
     mean = tagger.mean_feature

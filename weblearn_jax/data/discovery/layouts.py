@@ -11,6 +11,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.discovery import unread
 from weblearn_jax.data.discovery.catalogue import Catalogue
 from weblearn_jax.data.discovery.request import Request, refuse_other_captions
+from weblearn_jax.data.in_memory import InMemory
 from weblearn_jax.data.items import Note
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.readers import (
@@ -62,7 +63,7 @@ LAYOUTS: tuple[Callable[[Request], Source | None], ...] = (
 )
 
 
-def open_source(path: str | os.PathLike, **options: Unpack[ReadOptions]) -> Source:
+def open_source(path: str | os.PathLike | InMemory, **options: Unpack[ReadOptions]) -> Source:
     """Opens photos with captions, a caption file, shards, a feature store or `tfds:NAME`.
 
     Raises:
@@ -70,6 +71,8 @@ def open_source(path: str | os.PathLike, **options: Unpack[ReadOptions]) -> Sour
     """
     if unknown := options.keys() - ReadOptions.__annotations__.keys():
         raise TypeError(f"open_source() got unexpected options: {', '.join(sorted(unknown))}")
+    if isinstance(path, InMemory):
+        return path.read_with(options)
     path, split = Path(path), options.get("split")
     if str(path).startswith("tfds:"):
         from weblearn_jax.data.tfds.prepared import open_prepared  # TFDS is slow to import.

@@ -7,6 +7,7 @@ from typing import BinaryIO
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.items import Media
 from weblearn_jax.data.media import zips
+from weblearn_jax.data.media.held import HeldMedia
 from weblearn_jax.data.media.parquet_cells import read_cell
 
 MAX_BYTES = 1 << 30
@@ -23,6 +24,8 @@ def open_media(media: Media | None, *, any_size: bool = False) -> BinaryIO:
     """The bytes as a file. `any_size` is for decoders that stream, and holds for whole files."""
     if media is None:
         raise UnusableMedia(NO_FILE)
+    if isinstance(media, HeldMedia):
+        return media.open()
     try:
         status = media.path.stat()
         if media.member is not None and not zips.is_zip(media.path.name):
