@@ -84,6 +84,6 @@ def _joined_sample(memories: Sequence[Memory], new_ids: Sequence[np.ndarray]) ->
     drawn = np.argsort(keys, kind="stable")[:SAMPLE_PHOTOS]
     # Read as unsigned, -1 sorts last, so the commonest words come first.
     ordered = np.sort(np.concatenate(words)[drawn].view(np.uint32), axis=1).view(np.int32)
-    longest = np.clip((ordered >= 0).sum(1).max(), 1, SAMPLE_WORDS)
+    longest = np.clip((ordered >= 0).sum(1).max(initial=0), 1, SAMPLE_WORDS)
     features = np.concatenate([memory.sample.features for memory in memories])
     return Batch(features[drawn], np.ascontiguousarray(ordered[:, :longest]))  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ from weblearn_jax.tagging.lexicon import TextModel
 from weblearn_jax.tagging.memory import Memory
 from weblearn_jax.tagging.solve import solve
 from weblearn_jax.workflows.settings import DEFAULT_METHOD, Settings
+from weblearn_jax.workflows.states import solved_without_sample
 from weblearn_jax.workflows.training_set import photos_needed
 
 
@@ -18,6 +19,8 @@ def consolidate(
     has_tower = bool(text_model and text_model.is_tower)
     least = photos_needed("The model", memory.words, counts, settings.min_count, has_tower)
     known = int(np.count_nonzero(counts >= least))
+    if not len(memory.sample.words):
+        return solved_without_sample(memory, known, settings, encoder)
     if text_model and settings.text_encoder and not has_tower:
         settings = settings._replace(
             text_encoder=text_model.name

@@ -1,5 +1,6 @@
 """Between the two levels: a saved model as an OCL state, and a state as a model."""
 
+import dataclasses
 import hashlib
 import logging
 import os
@@ -10,6 +11,7 @@ import numpy as np
 
 from weblearn_jax import ocl
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.features import EncoderSpec
 from weblearn_jax.data.signature import Signature
 from weblearn_jax.data.words.text import normalise
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load_teachable
@@ -103,6 +105,17 @@ def from_state(
         settings={"asked": Settings(min_count=1)._asdict(), "chosen": chosen},
         memory=Memory(names, sums, _stand_in_keys(sums, photos), ocl.Batch(*no_sample)),  # type: ignore[arg-type]
     )
+
+
+def solved_without_sample(
+    memory: Memory, known: int, settings: Settings, encoder: EncoderSpec | None
+) -> Tagger:
+    """For a memory made only of states, which holds no photos to choose stages or calibrate on."""
+    key, sums = jax.random.key(settings.seed), memory.sums.of_first(known)
+    state = ocl.from_sums(key, sums, rank=settings.rank, ridge=settings.ridge)
+    tagger = from_state(state, memory.words[:known])
+    asked = tagger.settings | {"asked": settings._asdict()}
+    return dataclasses.replace(tagger, encoder=encoder, memory=memory, settings=asked)
 
 
 def _stand_in_keys(sums: ocl.Sums, photos: int) -> np.ndarray:
