@@ -10,7 +10,8 @@ import numpy as np
 from absl import app, flags
 
 from benchmarks.measure import timed
-from benchmarks.qp_peers import dense_dual, solve_daqp, solve_piqp, synthetic_problem
+from benchmarks.qp_peers import dense_dual, solve_daqp, solve_piqp
+from benchmarks.qp_problems import PRICES, WIDE, synthetic_problem
 from weblearn_jax import mil, sweep
 
 CASES = flags.DEFINE_list("cases", "single,sweep,concepts,large", "What to time.")
@@ -20,7 +21,6 @@ RIVAL_CONCEPTS = flags.DEFINE_integer("rival_concepts", 2, "Those that rivals so
 LARGE = flags.DEFINE_integer("large", 20_000, "Rows of the low-rank problem.")
 REPEATS = flags.DEFINE_integer("repeats", 5, "Our timings are the best of this many.")
 
-PRICES = [0.1, 1.0, 10.0, 100.0]
 METHODS = {
     "sMIL-PI": (
         mil.smil_pi,
@@ -33,10 +33,6 @@ METHODS = {
         sweep.grid(mil.DAHyper(), c1=PRICES, gamma=[1, 100], c3=[1, 10], lam=[1e2, 1e3, 1e4, 1e5]),
     ),
 }
-
-WIDE = sweep.grid(
-    mil.DAHyper(), c1=PRICES, c2=PRICES, gamma=PRICES, c3=[1, 3, 10, 30], lam=[1e2, 1e3, 1e4, 1e5]
-)
 
 
 def time_rival(solve, problem, grid, models, repeats):

@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 import weblearn_jax
-from benchmarks import qp_peers, word_peers
+from benchmarks import qp_peers, qp_problems, word_peers
 from benchmarks.measure import timed
 from benchmarks.product.inputs import Case
 from weblearn_jax import metrics, mil, ocl, sweep
@@ -118,7 +118,7 @@ def _of_metrics(scores, truth):
 
 
 def _of_concepts(size):
-    *photos, target = qp_peers.synthetic_photos(size.bags_and_negatives)
+    *photos, target = qp_problems.synthetic_photos(size.bags_and_negatives)
     build = functools.partial(mil.problem, *photos, target=target)
     problem, points = build(), np.concatenate(photos[:2]).astype(float)
     model, info = mil.smil_pi(problem, mil.Hyper())
