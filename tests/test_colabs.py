@@ -119,8 +119,8 @@ def test_a_jax_that_is_too_old_is_upgraded_with_its_plugin(plugin, extra, instal
 
 
 def test_quick_start(execute, tmp_path):
-    encoder = str(tiny_encoders.write_dinov2(tmp_path / "encoder"))
-    found = execute("quick_start", ENCODER=encoder, TEXT_ENCODER="none")
+    encoder = str(tiny_encoders.write_siglip(tmp_path / "encoder"))
+    found = execute("quick_start", ENCODER=encoder)
     assert found.result.photos < found.model.photos < len(found.store.features)
     assert found.result.map > found.result.chance
     assert len(found.figures) == 2

@@ -254,7 +254,7 @@ class SMILClassifier(ClassifierMixin, BaseEstimator):
         )
         solver = mil.smil_pi_da if target is not None else mil.smil if text is None else mil.smil_pi
         hyper = mil.DAHyper(self.c1, self.c2, self.gamma, self.sigma, self.c3, self.lam)
-        self.model_, self.info_ = solver(problem, hyper)  # type: ignore[operator]
+        self.model_, self.info_ = solver(problem, hyper)  # type: ignore[arg-type]
         if not self.info_.converged:
             message = f"The solver stopped at a residual of {self.info_.residual:.1e}."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

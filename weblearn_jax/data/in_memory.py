@@ -85,7 +85,7 @@ def of_features(features: Any, **columns: Any) -> InMemory:
 
 def of_pictures(pictures: Iterable[Any], **columns: Any) -> InMemory:
     is_one = isinstance(pictures, str | bytes | os.PathLike) or not isinstance(pictures, Iterable)
-    shape = getattr(pictures, "shape", ())
+    shape: Any = getattr(pictures, "shape", ())
     if is_one or (len(shape) == 3 and shape[2] <= 4):
         raise InputError("Give a list of pictures. For a single one, put it in a list.")
     media: list[Media | None] = []

@@ -67,11 +67,13 @@ def extend(
     """Adds a large batch to any state, and consolidates. The past decays as in `update`."""
     batch, weights = checked_batch(batch, weights, len(state.word_codes), len(state.projection))
     check_settings(state)
-    sums, kept = sums_of(state), 1.0
+    kept: Any = 1.0
     if is_traced(state.hyper.decay) or state.hyper.decay != 1:
         photos = len(batch.features) if weights is None else weights.sum()
         kept = state.hyper.decay ** (photos / state.batch_size)
-    sums = _add_all(jax.tree.map(lambda total: total * jnp.float32(kept), sums), batch, weights)
+    sums = _add_all(
+        jax.tree.map(lambda total: total * jnp.float32(kept), sums_of(state)), batch, weights
+    )
     return _solved_again(key, state, sums, ridge, None)
 
 

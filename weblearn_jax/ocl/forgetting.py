@@ -78,7 +78,7 @@ def _cosine_basis(num_words: int, rank: int) -> Float[Array, "m r"]:
     return jnp.cos(jnp.outer(places, jnp.arange(rank, dtype=jnp.float32))) * (2 / num_words) ** 0.5
 
 
-def _shifted_inverse(inverse: Array, scale: Array, shift: Array) -> tuple[Array, Array]:
+def _shifted_inverse(inverse: Array, scale: Array, shift: ArrayLike) -> tuple[Array, Array]:
     """(scale B + shift I)^-1 = M^-1 B^-1, and M^-1, where M = scale I + shift B^-1."""
     # Solving on the state itself would give it LAPACK's column order, and every step a copy.
     lower = linalg.cholesky(shift * inverse.T, scale)

@@ -49,8 +49,8 @@ class Hyper(NamedTuple):
 class Priors(NamedTuple):
     """What B and D hold besides the data, from which `forgetting` tells what to put back."""
 
-    ridge: Float[Array, ""]  # The `Hyper.ridge` that B was last given.
-    features: Float[Array, ""]  # B holds this times I.
+    ridge: ArrayLike  # The `Hyper.ridge` that B was last given.
+    features: ArrayLike  # B holds this times I.
     codes: Float[Array, ""]  # D holds this times I.
     # The weight of a new row, which grows as the past decays. None if B's prior is fixed for good.
     inflation: Float[Array, ""] | None

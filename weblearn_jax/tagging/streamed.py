@@ -25,7 +25,7 @@ def classifier_of(model: ocl.Model, sums: ocl.Sums) -> Classifier:
     projection, mean_code = (part @ axes / deviations for part in (projection, mean_code))
     embeddings = embeddings @ axes * deviations
 
-    rates = calibration.base_rates(np.minimum(counts, photos), photos)
+    rates = calibration.base_rates(np.minimum(counts, photos), float(photos))
     anchors = np.stack([rates, (1 + rates) / 2])
     evidence = (anchors - embeddings @ mean_code) / (np.linalg.norm(embeddings, axis=1) + 1e-15)
     low, high = calibration.log_odds(evidence, 1, 0)

@@ -71,7 +71,7 @@ def from_state(
             f"The state needs {len(state.word_codes):,} different words, one for each id, and "
             f"these are {len(set(filter(None, names))):,} in a list of {len(names):,}."
         )
-    sums = ocl.Sums(*map(np.array, ocl.sums_of(state)))  # Copies, since a state may be donated.
+    sums = jax.tree.map(np.array, ocl.sums_of(state))  # Copies, since a state may be donated.
     model = ocl.model(state)
     if not all(np.isfinite(part).all() for part in (*model[:2], sums.gram)):
         raise InputError("The state holds NaN or infinite values, so it cannot make a model.")
@@ -85,7 +85,7 @@ def from_state(
         )
 
     # A word of no photos would drop out of the vocabulary when the model learns more.
-    sums = sums._replace(word_counts=np.maximum(sums.word_counts, 1))  # type: ignore[arg-type]
+    sums = sums._replace(word_counts=np.maximum(sums.word_counts, 1))
     photos = round(float(sums.photos))
     signature = Signature(
         *(np.asarray(x / sums.photos) for x in (sums.features, sums.gram.diagonal()))

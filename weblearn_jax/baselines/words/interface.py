@@ -12,7 +12,7 @@ from weblearn_jax.baselines.words.captions import Captions
 from weblearn_jax.core.checks import require_positive
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Batch, LinearModel
-from weblearn_jax.ocl.online import check_batch
+from weblearn_jax.ocl.checks import checked_batch
 
 PAPER_RANK = 1000
 
@@ -75,12 +75,10 @@ def from_arrays(
       **choices: `rank`, `epochs`, `batch_size` and `seed`.
     """
     table, ids = np.asarray(features), np.asarray(words)
-    check_batch(Batch(table, ids))  # type: ignore[arg-type]
     sizes = {name: value for name, value in choices.items() if name != "seed"}
     require_positive(photos=len(table), num_words=num_words, **sizes)
+    checked_batch(Batch(table, ids), None, num_words)  # type: ignore[arg-type]
     counts = np.bincount(ids[ids >= 0], minlength=num_words)
-    if len(counts) > num_words:
-        raise InputError(f"word id {len(counts) - 1} is outside a vocabulary of {num_words}")
     if not np.isfinite(table).all():
         raise InputError("the features hold NaN or infinite values")
 
