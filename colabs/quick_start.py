@@ -66,14 +66,13 @@ print("Running on", weblearn_jax.devices.describe())
 SOURCE = ""  # @param {type: "string"}
 QUERY = "bird"  # @param {type: "string"}
 FOLDER = "weblearn-quick-start"  # @param {type: "string"}
-ENCODER = "facebook/dinov2-small"
-TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+ENCODER = None  # The default, SigLIP 2. "facebook/dinov2-small" is lighter, and less accurate.
 
 # %% [markdown]
 # ## Embed the photos
 #
-# This is the slow step, so choose a GPU runtime if you can. The features are saved, and a second
-# run embeds only new photos.
+# This is the slow step, so choose a GPU runtime if you can. The first run downloads the encoder.
+# The features are saved, and a second run embeds only new photos.
 
 # %%
 from pathlib import Path
@@ -96,7 +95,7 @@ print(f"{len(store.features):,} photos")
 # %%
 has_splits = {"train", "test"} <= {item.split for item in store.items()}
 train, test = ("train", "test") if has_splits else (None, None)
-model = weblearn_jax.train(store.path, folder / "model", split=train, text_encoder=TEXT_ENCODER)
+model = weblearn_jax.train(store.path, folder / "model", split=train)
 result = weblearn_jax.evaluate(model, store.path, split=test)
 print(f"{len(model.words):,} words; mAP {result.map:.1%}, where chance is {result.chance:.1%}")
 
@@ -123,11 +122,23 @@ for ax, hit in zip(axes[0], hits, strict=True):
 plt.show()
 
 # %% [markdown]
+# ## Data that is already in memory
+#
+# Features and captions need no files. `from_images` does the same for PIL images or arrays.
+
+# %%
+features = store.features[:]
+captions = [" ".join([*item.captions, *item.tags]) for item in store.items()]
+
+photos = weblearn_jax.from_arrays(features, captions, ids=store.ids(), encoder=store.encoder.name)
+print(weblearn_jax.search(weblearn_jax.train(photos), photos, QUERY, top=3))
+
+# %% [markdown]
 # ## Take it home
 #
 # Download the page and the model from the file browser. `weblearn tag MODEL PHOTOS` uses the model
 # on any machine.
 
 # %%
-page = weblearn_jax.report(model, source, folder / "report.html", split=test, encoder=ENCODER)
+page = weblearn_jax.report(model, source, folder / "report.html", split=test)
 print(page, folder / "model")
