@@ -139,7 +139,7 @@ def time_qp(_):
 
 def time_gradient(_):
     """From features to a loss, and from kernels already computed, where the QP is all the work."""
-    *photos, target = synthetic_photos(_QP_ROWS)
+    *photos, target = (part.astype(np.float32) for part in synthetic_photos(_QP_ROWS))
     hyper = mil.DAHyper(c2=0.7)
 
     def from_features(given):

@@ -46,7 +46,7 @@ def hold(picture: Any) -> HeldMedia:
         look = picture.mode, picture.size, picture.getpalette(), picture.info
         contents = repr(look).encode() + pixels
     name = hashlib.blake2b(contents, digest_size=12).hexdigest()
-    media = HeldMedia(Path("<memory>", name), name)
+    media = HeldMedia(Path("<memory>", name), name, size=len(contents))  # Not a whole file.
     media.picture = picture
     return media
 
