@@ -42,7 +42,7 @@ def load_ours():
 
     def embed(paths):
         files = {str(path): Media(path, path.name) for path in paths}
-        return np.concatenate([block for _, block in embedder.embed(files)])
+        return np.concatenate([block.features for block in embedder.embed(files)])
 
     return embed
 

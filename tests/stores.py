@@ -20,6 +20,13 @@ def draw(count, seed=0):
     return items, features.astype(np.float32)
 
 
+def draw_captioned(count, seed=0):
+    """Only photos that have a word, since the others teach nothing."""
+    items, features = draw(2 * count + 8, seed)
+    rows = [row for row, item in enumerate(items) if item["captions"][0]][:count]
+    return [items[row] | {"id": f"{seed}-{i}"} for i, row in enumerate(rows)], features[rows]
+
+
 def write(folder, items, features):
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / "features.npy", features)

@@ -43,6 +43,7 @@ COMMANDS = (
     "repair",
     "related",
     "merge",
+    "forget",
     "export",
 )
 

@@ -4,6 +4,7 @@ import errno
 import itertools
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from pathlib import Path
 
 import filelock
 import numpy as np
+import PIL.Image
+import PIL.PngImagePlugin
 import pytest
 
 from tests.encoders import reference
@@ -49,7 +52,9 @@ def encoder(tmp_path_factory):
 
 
 @pytest.fixture
-def photos(tmp_path):
+def photos(tmp_path, monkeypatch):
+    # Every test's pictures are the same, and the cache would know them.
+    monkeypatch.setenv("WEBLEARN_CACHE", str(tmp_path / "cache"))
     return write_photo_folder(tmp_path / "photos", COUNT)
 
 
@@ -126,7 +131,7 @@ def test_another_source_does_not_replace_a_store(weblearn, photos, out, encoder)
     files[0].unlink()
     assert "Dropping 1 photos" in weblearn(*command).err
     for file in files[1:6]:
-        file.rename(file.with_stem(f"other-{file.stem}"))
+        file.write_bytes(b"")
     refused = weblearn(*command)
     assert (refused.status, "lacks 5 of the 8 photos" in refused.err) == (2, True)
     assert len(open_store(out).ids()) == 8
@@ -134,8 +139,8 @@ def test_another_source_does_not_replace_a_store(weblearn, photos, out, encoder)
 
 
 def test_two_runs_cannot_share_a_store(photos, out, encoder):
-    (out / ".embedding").mkdir(parents=True)
-    with filelock.FileLock(out / ".embedding" / "lock"), pytest.raises(InputError, match="Another"):
+    out.mkdir()
+    with filelock.FileLock(out / ".lock"), pytest.raises(InputError, match="Another"):
         embed(photos, out, encoder=encoder)
 
 
@@ -212,8 +217,8 @@ def test_killed_again_and_again_it_ends_as_if_uninterrupted(photos, out, encoder
 def test_resuming_after_ctrl_c_notices_a_changed_source(photos, out, encoder, embedded):
     add = Journal.add
 
-    def interrupted(self, stamps, features):
-        add(self, stamps, features)
+    def interrupted(self, *block):
+        add(self, *block)
         if len(self.table()) >= 4:
             raise KeyboardInterrupt
 
@@ -259,9 +264,8 @@ def test_the_cache_embeds_each_photo_once_across_splits(photos, encoder, embedde
     assert_paired(source, encoder, range(COUNT))
 
 
-def test_the_cache_follows_changes_without_growing(photos, encoder, embedded, monkeypatch):
+def test_the_cache_follows_changes_without_growing(photos, encoder, embedded):
     cache = photos.parent / "cache"
-    monkeypatch.setenv("WEBLEARN_CACHE", str(cache))
     first = with_features(open_source(photos), encoder)
     embedded()
     for seed in range(50, 60):
@@ -271,3 +275,50 @@ def test_the_cache_follows_changes_without_growing(photos, encoder, embedded, mo
     (table,) = Path(cache).rglob("*.f16")
     assert table.stat().st_size <= 1.5 * first.features[:].nbytes
     assert_paired(first, encoder, range(COUNT))  # What was handed out earlier stays as it was.
+
+
+def rate(file):
+    """Rewrites a photo with a star rating, as a photo manager does."""
+    text = PIL.PngImagePlugin.PngInfo()
+    text.add_text("Rating", "5")
+    PIL.Image.open(file).copy().save(file, pnginfo=text)
+
+
+def test_features_follow_the_picture(photos, out, encoder, embedded, tmp_path):
+    embed(photos, out, encoder=encoder)
+    with_features(open_source(photos), encoder)
+    embedded()
+    moved = shutil.copytree(photos, tmp_path / "library" / "moved")
+    for file in moved.glob("*.png"):
+        rate(file)
+    assert_paired(embed(moved, out), encoder, range(COUNT))
+    assert_paired(with_features(open_source(moved), encoder), encoder, range(COUNT))
+    assert embedded() == 0
+
+
+@pytest.mark.parametrize("with_fingerprints", [True, False])
+def test_a_store_is_replaced_only_by_its_own_pictures_with_their_text(
+    photos, out, encoder, tmp_path, with_fingerprints
+):
+    embed(photos, out, encoder=encoder)
+    if not with_fingerprints:
+        (out / "fingerprints.npy").unlink()
+    other, bare, copy = (shutil.copytree(photos, tmp_path / name) for name in "abc")
+    for number, file in enumerate(other.glob("*.png")):
+        write_photo(file, seed=100 + number)
+    (bare / "metadata.jsonl").unlink()
+    for source, message in ((other, "lacks 9 of the 9"), (bare, "caption file missing")):
+        with pytest.raises(InputError, match=message):
+            embed(source, out)
+        assert_paired(open_store(out), encoder, range(COUNT))
+    assert_paired(embed(copy, out), encoder, range(COUNT))
+
+
+def test_rows_that_the_disk_has_zeroed_are_embedded_again(photos, encoder, embedded):
+    with_features(open_source(photos), encoder)
+    (table,) = (photos.parent / "cache").rglob("*.f16")
+    with table.open("r+b") as file:
+        file.write(bytes(100))  # A row and a half.
+    embedded()
+    assert_paired(with_features(open_source(photos), encoder), encoder, range(COUNT))
+    assert embedded() == 2

@@ -9,7 +9,7 @@ from weblearn_jax import InputError
 
 
 def store(folder, encoder, seed):
-    items, hidden = stores.draw(60, seed)
+    items, hidden = stores.draw_captioned(60, seed)
     random = np.random.default_rng(encoder)
     features = np.tanh(hidden @ random.normal(size=(stores.WIDTH, 256))) * random.random(256)
     return stores.write(folder / f"{encoder}-{seed}", items, features)

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from weblearn_jax.storage import container
 from weblearn_jax.tagging import memory
 from weblearn_jax.workflows import absorb
 
-ITEMS, FEATURES = stores.draw(400)
+ITEMS, FEATURES = stores.draw_captioned(400)
 for row in range(0, 400, 50):  # Rare in any part, and common enough in the whole.
     ITEMS[row]["captions"][0] += " kite"
 for row in range(380, 400):  # Only in the last part.
@@ -91,29 +92,8 @@ def test_photos_already_learned_are_noticed(whole, tmp_path, weblearn):
     assert_same_model(model, whole)
     before = model.read_bytes()
     again = weblearn("train", whole / "store", "--from", model, "--out", model)
-    assert (again.status, model.read_bytes()) == (2, before)
-    assert "already learned all 400" in again.err
-
-
-@pytest.mark.parametrize("change", ["moved", "edited"])
-def test_a_moved_or_edited_photo_is_not_learned_twice(whole, tmp_path, weblearn, change):
-    model = tmp_path / "model"
-    train(part(tmp_path / "first", slice(100)), model)
-    changed = [
-        item | ({"id": f"2020/{item['id']}"} if change == "moved" else {"tags": ["holiday"]})
-        for item in ITEMS[:100]
-    ]
-    store = stores.write(tmp_path / "all", changed + ITEMS[100:], FEATURES)
-    grown = weblearn("train", store, "--from", model, "--out", model)
-    assert "Left out 100 photos already learned" in grown.err
-    assert ("The words of 100 learned photos have changed" in grown.err) == (change == "edited")
-    assert_same_model(model, whole)
-
-
-def test_a_copy_of_a_picture_with_its_own_id_and_words_is_learned(whole, tmp_path):
-    copies = [{"id": f"copy-{row}", "tags": ["holiday"]} for row in range(20)]
-    store = stores.write(tmp_path, copies, FEATURES[:20])
-    assert train(store, start_from=whole / "model").photos == 420
+    assert (again.status, model.read_bytes()) == (0, before)
+    assert "Nothing new" in again.err
 
 
 def test_evaluating_on_training_photos_says_so(whole, tmp_path, weblearn):
@@ -132,16 +112,6 @@ def test_merging_names_a_setting_on_which_the_models_differ(tmp_path, weblearn):
     command = "merge", tmp_path / "1", tmp_path / "2", "--out", tmp_path / "both"
     assert "has min_count 1; the first model's 5 holds" in weblearn(*command).err
     assert weblearn(*command, "--min-count", 3).err == ""
-
-
-def test_an_export_replaces_no_model_that_can_learn(whole, tmp_path):
-    other = shutil.copy(whole / "model", tmp_path / "other")
-    for model in (whole / "model", weblearn_jax.load(other)):
-        with pytest.raises(InputError, match="would lose its sums"):
-            weblearn_jax.export(model, other)
-    assert weblearn_jax.load(other).memory
-    for _ in range(2):
-        weblearn_jax.export(other, tmp_path / "slim")
 
 
 def test_a_bounded_sample_is_the_same_however_the_photos_arrive(whole, tmp_path, monkeypatch):
@@ -218,19 +188,47 @@ def test_a_failed_run_leaves_the_old_model(
     assert model.read_bytes() == (whole / "model").read_bytes()
 
 
-@pytest.mark.parametrize(("photos", "scale"), [(1, 1), (6, 0), (6, 1e4)])
-def test_degenerate_sets_give_finite_scores(whole, tmp_path, photos, scale):
-    items = [{"id": str(row), "tags": ["same"]} for row in range(photos)]
-    model = train(
-        stores.write(tmp_path, items, np.full((photos, stores.WIDTH), scale)), min_count=1
-    )
+def test_a_single_photo_gives_finite_scores(whole, tmp_path):
+    model = train(stores.write(tmp_path, ITEMS[:1], FEATURES[:1]), min_count=1)
     assert np.isfinite(weblearn_jax.score(model, whole / "unseen").scores).all()
+
+
+@pytest.mark.parametrize("value", [0, 1e4])
+def test_constant_features_are_refused(tmp_path, value):
+    with pytest.raises(InputError, match="every photo has the same features"):
+        train(stores.write(tmp_path, ITEMS[:40], np.full((40, stores.WIDTH), value)))
+
+
+@pytest.mark.parametrize("scale", [1e20, 1e-20])
+def test_the_scale_of_the_features_changes_nothing(whole, tmp_path, scale):
+    model = train(stores.write(tmp_path / "train", ITEMS, FEATURES * np.float32(scale)))
+    scaled = stores.write(tmp_path / "test", UNSEEN[0], UNSEEN[1] * np.float32(scale))
+    expected = weblearn_jax.score(whole / "model", whole / "unseen").scores
+    np.testing.assert_allclose(weblearn_jax.score(model, scaled).scores, expected, atol=1e-3)
+
+
+def test_an_offset_changes_little(whole, tmp_path):
+    first, rest = (
+        stores.write(tmp_path / str(i), ITEMS[i::2], FEATURES[i::2] + 1000) for i in (0, 1)
+    )
+    train(rest, tmp_path / "model", start_from=train(first))
+    test = stores.write(tmp_path / "test", UNSEEN[0], UNSEEN[1] + 1000)
+    expected = weblearn_jax.evaluate(whole / "model", whole / "unseen").map
+    assert weblearn_jax.evaluate(tmp_path / "model", test).map > expected - 0.01
+    with pytest.raises(InputError, match="another encoder"):
+        weblearn_jax.tag(tmp_path / "model", whole / "unseen")
+
+
+def test_a_long_pass_is_summed_in_stretches(whole, tmp_path, monkeypatch):
+    monkeypatch.setattr(absorb, "_BLOCK_ROWS", 64)
+    monkeypatch.setattr(absorb, "STRETCH_ROWS", 128)
+    assert_same_model(train(whole / "store"), whole)
 
 
 def test_a_run_too_large_for_the_machine_is_refused_at_once(tmp_path):
     items = [{"id": str(row), "tags": ["wide"]} for row in range(5)]
-    with pytest.raises(InputError, match=r"need about 32,000\.0 GB"):
-        train(stores.write(tmp_path, items, np.ones((5, 10**6), np.float16)))
+    with pytest.raises(InputError, match=re.escape("need about 32,000.0 GB")):
+        train(stores.write(tmp_path, items, np.eye(5, 10**6, dtype=np.float16)))
 
 
 # Dies without cleaning up, as after `kill -9`, in the middle of the n-th file that it writes.
@@ -271,8 +269,11 @@ def test_a_source_that_changed_since_the_checkpoint_starts_again(
 ):
     monkeypatch.setattr(absorb, "_BLOCK_ROWS", 64)
     wrong = FEATURES.copy()
-    wrong[0, 0], wrong[300] = 99, np.nan  # The run stops at the NaN.
-    with pytest.raises(InputError, match="NaN"):
+    wrong[0, 0] = 99
+    with monkeypatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr(
+            "weblearn_jax.workflows.teaching.consolidate", None
+        )  # A crash after the pass.
         train(
             stores.write(tmp_path / "store", ITEMS, wrong), tmp_path / "model", checkpoint_seconds=0
         )

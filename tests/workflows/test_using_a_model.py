@@ -162,8 +162,8 @@ def test_related_words(files, weblearn):
     assert others == set(stores.WORDS) - {"dog"}
 
 
-def test_a_slim_export_scores_the_same(files, table, weblearn, tmp_path):
-    assert weblearn("export", files[0], "--out", tmp_path / "slim").status == 0
+def test_an_exact_export_scores_the_same(files, table, weblearn, tmp_path):
+    assert weblearn("export", files[0], "--exact", "--out", tmp_path / "slim").status == 0
     assert weblearn_jax.load(tmp_path / "slim").memory is None
     assert (tmp_path / "slim").stat().st_size < files[0].stat().st_size
     np.testing.assert_array_equal(
@@ -198,3 +198,22 @@ def test_ids_cannot_drive_the_terminal(files, weblearn, tmp_path):
     assert (
         json.loads(weblearn("search", files[0], store, "dog", "--json").out)["id"] == "\x1b[2Jfile"
     )
+    store = stores.write(tmp_path, [{"id": "a\x9b2J"}], TEST[1][:1])
+    for arguments in (["tag"], ["tag", "--json"], ["search", "--like", "\x9b"]):
+        outcome = weblearn(arguments[0], files[0], store, *arguments[1:])
+        assert "\x9b" not in outcome.out + outcome.err
+
+
+def test_an_id_too_long_for_a_table_of_scores_is_refused(files, tmp_path):
+    with pytest.raises(InputError, match="limit of 1,024"):
+        weblearn_jax.score(files[0], stores.write(tmp_path, [{"id": "x" * 20_000}], TEST[1][:1]))
+
+
+def test_a_query_of_many_unlikely_words_still_ranks(tmp_path):
+    words = [f"w{number}" for number in range(150)]
+    items = [{"id": str(row), "tags": [words[row % 150]]} for row in range(300)]
+    store = stores.write(tmp_path, items, TRAIN[1][:300])
+    model = weblearn_jax.train(store, min_count=1, text_encoder="none", linear=True)
+    logs = np.log(weblearn_jax.score(model, store).scores.astype(float)).sum(1)
+    assert logs.max() < np.log(1e-308)
+    assert weblearn_jax.search(model, store, " ".join(words))[0].id == str(logs.argmax())

@@ -7,7 +7,7 @@ from weblearn_jax.data.options import ReadOptions
 
 _READ_FLAGS = {
     "captions": ("FILE", "the caption file, if it lies elsewhere or there are several"),
-    "split": ("NAME", "keep only the items of this split"),
+    "split": ("NAME", "keep only the items of this split; all lets training take test photos too"),
     "photo_dir": ("DIR", "the folder of the photos, if they lie outside the source"),
     "links_into": ("DIR", "a folder outside the source that its symbolic links may lead into"),
     "photo_column": ("NAME", "the column that names the photo, by heading or by number from 1"),
@@ -19,13 +19,14 @@ _READ_FLAGS = {
 }
 
 
-def add_source(parser: argparse.ArgumentParser) -> None:
+def add_source(parser: argparse.ArgumentParser, needed: bool = True) -> None:
     """Adds the SOURCE argument and the flags that say how to read it."""
-    parser.add_argument(
+    source = parser.add_argument(
         "source",
         metavar="SOURCE",
         help="a photo folder or zip, a caption file, shards, a feature store or tfds:NAME",
     )
+    source.required = needed  # With nargs="?", a source that follows a flag would not be read.
     group = parser.add_argument_group("reading the source")
     for name, (metavar, description) in _READ_FLAGS.items():
         group.add_argument(f"--{name}", metavar=metavar, help=description)

@@ -13,10 +13,16 @@ from collections.abc import Sequence
 from absl.flags import argparse_flags
 
 import weblearn_jax
+from weblearn_jax.cli.output import printable_lines
 from weblearn_jax.core.errors import InputError, PeerStoppedError
 from weblearn_jax.data.cache import keep_compiled_code
 
 _FLAG = re.compile(r"^(--(?:no-)?)(\w[\w-]*)")
+
+
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable_lines(super().format(record))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
-        print(f"weblearn {args.command}: {error}", file=sys.stderr)
+        print(printable_lines(f"weblearn {args.command}: {error}"), file=sys.stderr)
         return 2
     except PeerStoppedError as error:
         print(f"weblearn {args.command}: {error}", file=sys.stderr, flush=True)
@@ -78,5 +84,6 @@ def _configure() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("weblearn_jax")
     log.handlers = [logging.StreamHandler()]
+    log.handlers[0].setFormatter(_Printable())
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -14,9 +14,9 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model file")
 
 
-def add_model_and_source(parser: argparse.ArgumentParser) -> None:
+def add_model_and_source(parser: argparse.ArgumentParser, source_needed: bool = True) -> None:
     add_model(parser)
-    add_source(parser)
+    add_source(parser, source_needed)
     add_encoder(parser, "if the model's own has moved or is not recorded")
 
 

@@ -1,8 +1,14 @@
 """Where results that can be made again are kept."""
 
 import os
+import re
 import sys
+import warnings
 from pathlib import Path
+from typing import Any
+
+_DAMAGED_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '([\w.-]+)'")
+_show_warning = warnings.showwarning
 
 
 def cache_folder(name: str) -> Path:
@@ -22,3 +28,13 @@ def keep_compiled_code() -> None:
             os.environ[name.upper()] = str(value)
             if jax := sys.modules.get("jax"):
                 jax.config.update(name, value)
+    warnings.showwarning = _mending_the_cache  # type: ignore[assignment]
+
+
+def _mending_the_cache(message: Warning | str, *details: Any, **more: Any) -> None:
+    """JAX compiles again after a damaged entry, but writes only where there is no file."""
+    if damaged := _DAMAGED_ENTRY.match(str(message)):
+        for entry in cache_folder("compiled").glob(f"{damaged[1]}*"):
+            entry.unlink(missing_ok=True)
+    else:
+        _show_warning(message, *details, **more)

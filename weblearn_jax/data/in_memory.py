@@ -31,7 +31,7 @@ class HeldJournal:
     def __contains__(self, stamp: str) -> bool:
         return stamp in self._rows
 
-    def add(self, stamps: Sequence[str], features: np.ndarray) -> None:
+    def add(self, stamps: Sequence[str], _: Sequence[str], features: np.ndarray) -> None:
         self._blocks.append(features.astype(DTYPE))
         self._rows.update({stamp: row for row, stamp in enumerate(stamps, len(self._rows))})
 

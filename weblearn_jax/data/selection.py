@@ -1,6 +1,7 @@
-"""One split of a source."""
+"""Parts of a source."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -27,3 +28,21 @@ class OneSplit(Source):
 
     def items(self) -> Iterator[Item]:
         return (item for item in self._whole.items() if item.split == self._split)
+
+
+class Subset(Source):
+    """The items at some rows of a source, in rising order."""
+
+    def __init__(self, whole: Source, rows: np.ndarray) -> None:
+        self.whole, self._rows = whole, rows
+        self.path, self.layout, self.encoder = whole.path, whole.layout, whole.encoder
+        self.skipped = whole.skipped
+        self.features = None if whole.features is None else whole.features.select(rows)
+
+    def items(self) -> Iterator[Item]:
+        chosen = np.zeros(self._rows[-1] + 1, bool)
+        chosen[self._rows] = True
+        return itertools.compress(self.whole.items(), chosen)
+
+    def ids(self, rows: Sequence[int] | None = None) -> list[str]:
+        return super().ids() if rows is None else self.whole.ids(self._rows[list(rows)].tolist())

@@ -14,6 +14,8 @@ _SAMPLE = 1024
 _DEVIATIONS = 3  # Above chance, for two signatures to agree.
 _FEWEST_FEATURES = 128  # With fewer, chance is too large to tell anything.
 _LEAST_MEAN = 0.2  # Centred features have no mean to compare.
+_OFFSET = 0.97  # The squared length of the mean row.
+_FEWEST_ROWS = 16  # Fewer may only be copies of one photo.
 
 
 class Signature(NamedTuple):
@@ -29,6 +31,11 @@ class Signature(NamedTuple):
         rows[~np.isfinite(rows).all(1)] = 0
         rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
         return Signature(rows.mean(0).astype(np.float32), (rows**2).mean(0).astype(np.float32))
+
+    @property
+    def is_offset(self) -> bool:
+        """Whether the rows lie so far from zero that at unit length they are all but equal."""
+        return bool(self.mean @ self.mean > _OFFSET)
 
     def agrees_with(self, other: "Signature") -> bool:
         likeness = _cosine(self.mean, other.mean)
@@ -51,3 +58,10 @@ def _centred_ranks(values: np.ndarray) -> np.ndarray:
 
 def _cosine(one: np.ndarray, other: np.ndarray) -> float:
     return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-30))
+
+
+def origin_for(table: Features) -> np.ndarray | None:
+    """The mean row, for features that lose their differences unless it is taken from them."""
+    rows = table[:: -(-len(table) // _SAMPLE)].astype(np.float64)
+    varied = len(rows) >= _FEWEST_ROWS and np.isfinite(rows).all() and np.ptp(rows, axis=0).any()
+    return rows.mean(0) if varied and Signature.of(rows).is_offset else None

@@ -16,6 +16,7 @@ class Source(abc.ABC):
     features: Features | None = None  # Row i belongs to the i-th item.
     encoder: EncoderSpec | None = None  # Where the source records it.
     skipped: Sequence[Skip] = ()  # Complete after one whole pass over the items.
+    all_splits_asked = False  # Then training takes its test and validation photos too.
     notes: Sequence[Note] = ()  # What was guessed or left unread, for the user to hear of.
 
     @abc.abstractmethod

@@ -11,6 +11,7 @@ from weblearn_jax.core import labels, linalg
 from weblearn_jax.core.types import Batch
 
 _BLOCK_ROWS = 4096
+STRETCH_ROWS = 2**20  # Beside more than these, float32 starts to lose a single row.
 
 
 class Sums(NamedTuple):
@@ -65,6 +66,12 @@ def accumulate(sums: Sums, batch: Batch, weights: Float[ArrayLike, "n"] | None =
     if left_over:
         sums = _add(sums, *jax.tree.map(lambda part: part[-left_over:], rows))
     return sums
+
+
+@functools.partial(jax.jit, donate_argnums=(0, 1))
+def carry(recent: Sums, earlier: Sums) -> tuple[Sums, Sums]:
+    """Moves a stretch's sums into those of the earlier ones, so that the next starts from zero."""
+    return jax.tree.map(jnp.zeros_like, recent), jax.tree.map(jnp.add, recent, earlier)
 
 
 def _add(sums: Sums, batch: Batch, weights: Float[Array, "n"] | None) -> Sums:

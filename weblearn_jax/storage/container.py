@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -76,24 +75,17 @@ def read(path: Path, kind: str) -> Iterator[Contents]:
         raise _damaged(path, kind, error) from error
 
 
-def check_destination(path: Path, kind: str) -> None:
-    """Refuses, before any work is done, a path that holds something else or cannot be written."""
-    if path.exists() and not (path.is_file() and (_is_ours(path, kind) or not path.stat().st_size)):
-        raise InputError(
-            f"{path} exists and is not a weblearn {kind}, so it is left as it is. "
-            "Give --out another path."
-        )
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"{path} cannot be written, since {folder} is not a writable folder.")
+def holds(kind: str) -> Callable[[Path], bool]:
+    """A test of whether a file is of this kind."""
 
+    def test(path: Path) -> bool:
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                return (file.metadata() or {}).get("format") == f"weblearn {kind}"
+        except safetensors.SafetensorError:
+            return False
 
-def _is_ours(path: Path, kind: str) -> bool:
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            return (file.metadata() or {}).get("format") == f"weblearn {kind}"
-    except safetensors.SafetensorError:
-        return False
+    return test
 
 
 def _contents(path: Path, kind: str, metadata: Mapping[str, str]) -> dict[str, Any]:

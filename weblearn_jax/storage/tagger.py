@@ -1,31 +1,28 @@
-"""A trained model with everything that the commands need, and its file."""
+"""A trained model with everything that the commands need: opening it, and saving it."""
 
 import contextlib
 import dataclasses
-import importlib
+import itertools
+import logging
 import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.core.types import Batch, Predictor
+from weblearn_jax.core.types import Predictor
 from weblearn_jax.data.features import EncoderSpec
 from weblearn_jax.data.signature import Signature
-from weblearn_jax.ocl import Sums
-from weblearn_jax.storage import container
+from weblearn_jax.storage import container, model_file
+from weblearn_jax.storage.outputs import claimed
+from weblearn_jax.tagging import copies
 from weblearn_jax.tagging.lexicon import Lexicon, TowerLexicon
 from weblearn_jax.tagging.memory import Memory
 
-# Each predictor is a flat NamedTuple of arrays, saved field by field under one of these names.
-# The names and the fields are part of the format. Classes are imported only when needed.
-_PREDICTORS = {
-    "linear": ("weblearn_jax.core.types", "LinearModel"),
-    "calibrated": ("weblearn_jax.tagging.classifier", "Classifier"),
-    "concepts": ("weblearn_jax.mil.predict", "ConceptModel"),
-    "mapped_concepts": ("weblearn_jax.baselines.adaptation.predictor", "MappedConceptModel"),
-}
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +40,7 @@ class Tagger:
     lexicon: Lexicon | TowerLexicon | None = None
     memory: Memory | None = None
     feature_power: np.ndarray | None = None  # The mean square of each of their coordinates.
+    feature_origin: np.ndarray | None = None  # Taken from features that lie far from zero.
     spellings: dict[str, str] = dataclasses.field(default_factory=dict)  # As "nasa": "Space|NASA".
 
     @property
@@ -69,44 +67,6 @@ class Tagger:
 ModelLike = Tagger | str | os.PathLike
 
 
-def check_destination(path: str | os.PathLike | None) -> None:
-    """Refuses a path that `save` would refuse. Call it before training."""
-    if path is not None:
-        container.check_destination(Path(path), "model")
-
-
-def save(tagger: Tagger, path: str | os.PathLike) -> None:
-    """Writes one safetensors file, atomically. Only an earlier model is ever replaced."""
-    check_destination(path)
-    predictor: Any = tagger.predictor
-    kinds = {place: name for name, place in _PREDICTORS.items()}
-    description = {
-        "method": tagger.method,
-        "predictor": kinds[type(predictor).__module__, type(predictor).__name__],
-        "words": list(tagger.words),
-        "photos": int(tagger.photos),
-        "encoder": tagger.encoder._asdict() if tagger.encoder else None,
-        "settings": tagger.settings,
-        "spellings": {w: tagger.spellings[w] for w in tagger.words if w in tagger.spellings},
-    }
-    groups = {
-        "training": {
-            name: getattr(tagger, name) for name in ("counts", "mean_feature", "feature_power")
-        },
-        "predictor": predictor._asdict(),
-    }
-    if tagger.lexicon:
-        groups["lexicon"] = arrays = tagger.lexicon._asdict()
-        texts = [name for name in ("text_encoder", "rare_words") if name in arrays]
-        description["lexicon"] = {name: arrays.pop(name) for name in texts}
-    if memory := tagger.memory:
-        description["waiting_words"] = memory.words[len(tagger.words) :]
-        groups["sums"] = memory.sums._asdict()
-        groups["sample"] = memory.sample._asdict()
-        groups["seen"] = {"keys": memory.keys, "aliases": memory.aliases}
-    container.write(Path(path), "model", description, groups)
-
-
 def load(model: ModelLike, *, memory: bool = True) -> Tagger:
     """Opens a model file; a `Tagger` is returned as it is.
 
@@ -114,33 +74,7 @@ def load(model: ModelLike, *, memory: bool = True) -> Tagger:
       model: The path.
       memory: False leaves unread what only further training needs, which is most of the file.
     """
-    if isinstance(model, Tagger):
-        return model
-    with container.read(Path(model), "model") as (description, group):
-        if description["predictor"] not in _PREDICTORS:
-            raise InputError(f"{model} needs a later release. Upgrade weblearn_jax.")
-        module, name = _PREDICTORS[description["predictor"]]
-        words, encoder = description["words"], description["encoder"]
-        if lexicon := description.get("lexicon"):
-            kind = Lexicon if "text_encoder" in lexicon else TowerLexicon
-            lexicon = kind(**lexicon, **group("lexicon"))
-        remembered = None
-        if memory and "waiting_words" in description:
-            sums, sample = Sums(**group("sums")), Batch(**group("sample"))
-            all_words = words + description["waiting_words"]
-            remembered = Memory(all_words, sums, sample=sample, **group("seen"))
-        return Tagger(
-            method=description["method"],
-            words=words,
-            photos=description["photos"],
-            encoder=EncoderSpec(**encoder) if encoder else None,
-            predictor=getattr(importlib.import_module(module), name)(**group("predictor")),
-            settings=description["settings"],
-            spellings=description.get("spellings", {}),
-            lexicon=lexicon,
-            memory=remembered,
-            **group("training"),
-        )
+    return model if isinstance(model, Tagger) else Tagger(**model_file.read(Path(model), memory))
 
 
 def load_teachable(model: ModelLike) -> Tagger:
@@ -153,8 +87,66 @@ def load_teachable(model: ModelLike) -> Tagger:
     return tagger
 
 
-def keeps_sums(path: str | os.PathLike) -> bool:
-    """Whether a model that can learn more is saved here."""
-    with contextlib.suppress(InputError), container.read(Path(path), "model") as (description, _):
-        return "waiting_words" in description
-    return False
+def save(tagger: Tagger, path: str | os.PathLike) -> None:
+    """Writes one safetensors file, atomically."""
+    with saving(path, teachable=tagger.memory is not None) as write:
+        write(tagger)
+
+
+@contextlib.contextmanager
+def saving(
+    out: str | os.PathLike | None, *, teachable: bool, made_from: Sequence[ModelLike | None] = ()
+) -> Iterator[Callable[..., None]]:
+    """Claims `out` before the work starts, and yields the function that saves a model there.
+
+    Sums may be all that is left of their photos. So a model that keeps them is not replaced by one
+    that does not, and is set aside if the new one lacks most of its photos. To judge that by
+    another model's photos, give that model to the function too.
+
+    Args:
+      out: If None, nothing is saved.
+      teachable: Whether the new model will keep sums.
+      made_from: Models that the new one goes on from, so that replacing them loses nothing.
+    """
+    if out is None:
+        yield lambda *_: None
+        return
+    with claimed(out, "a weblearn model", container.holds(model_file.KIND)) as path:
+        at_stake = False
+        with contextlib.suppress(InputError):  # It is new, empty or damaged.
+            at_stake = model_file.keeps_sums(path)
+        if at_stake and not teachable:
+            raise InputError(
+                f"{out} can learn more, and this model cannot, so replacing it would lose its "
+                "sums. Give --out another path, or delete it first."
+            )
+        sources = [Path(m).resolve() for m in made_from if isinstance(m, str | os.PathLike)]
+
+        def write(tagger: Tagger, successor: Tagger | None = None) -> None:
+            if at_stake and path not in sources and _loses_most(path, successor or tagger):
+                _set_aside(path)
+            model_file.write(path, tagger)
+
+        yield write
+
+
+def _loses_most(path: Path, new: Tagger) -> bool:
+    try:
+        old = load(path)
+    except InputError:
+        return False
+    assert old.memory and new.memory
+    kept = copies.find(new.memory.ledger.sketches, old.memory.ledger.sketches) >= 0
+    return 2 * kept.sum() < len(kept)
+
+
+def _set_aside(path: Path) -> None:
+    names = (path.with_name(f"{path.name}.replaced-{number}") for number in itertools.count(1))
+    aside = next(name for name in names if not name.exists())
+    shutil.copy2(path, aside)
+    _log.warning(
+        "%s had learned photos that the new model has not, so it is kept as %s. "
+        "To add to a model, use `train --from`.",
+        path,
+        aside.name,
+    )

@@ -42,7 +42,7 @@ class Lexicon(NamedTuple):
           known: The vocabulary's classifier.
           counts: Its words' numbers of photos.
           photos: The number of training photos.
-          rare: From `rare_ids`.
+          rare: Each word's position among the rare words, or -1 if it was never seen.
           vectors: The words' text embeddings.
         """
         own = np.where(rare < 0, -1, rare + len(counts))
@@ -75,12 +75,6 @@ class TowerLexicon(NamedTuple):
             text_directions=text_directions,  # type: ignore[arg-type]
             learned_shares=learned_shares,  # type: ignore[arg-type]
         )
-
-
-def rare_ids(lexicon: Lexicon | TowerLexicon, words: Sequence[str]) -> Int[np.ndarray, "m"]:
-    """Each word's position among the rare words, or -1 if it was never seen."""
-    position = {word: index for index, word in enumerate(lexicon.rare_words)}
-    return np.array([position.get(word, -1) for word in words])
 
 
 def rare_curve(known: Classifier) -> np.ndarray:

@@ -30,12 +30,18 @@ class Choice(NamedTuple):
 
 
 def choose(
-    fit: Fit, counts: np.ndarray, photos: float, sample: Batch, *, linear: bool = False
+    fit: Fit,
+    counts: np.ndarray,
+    photos: float,
+    sample: Batch,
+    *,
+    linear: bool = False,
+    only: Blend | None = None,
 ) -> Choice:
     """Tries each blend on the sample, leaving one photo out at a time, and calibrates the best."""
     size = len(sample.features)
     dense_enough = size >= max(2 * neighbours.NEIGHBOURS, _LEAST_SAMPLE_SHARE * photos)
-    blends = _blends(fit.loans is not None, dense_enough and not linear)
+    blends = (only,) if only else _blends(fit.loans is not None, dense_enough and not linear)
     counted = jax.device_get(_count_evidence(fit, sample, blends))
     fit, known = jax.device_get(fit), len(fit.weights)
     rates = calibration.base_rates(counts, photos)

@@ -37,7 +37,7 @@ def solve(
 ) -> Solution:
     """Consolidates the first `known` words, adds what text gives them, and calibrates."""
     words = memory.words[: known + (RARE_WORDS if text_model else 0)]
-    counts, photos = np.asarray(memory.sums.word_counts)[: len(words)], float(memory.sums.photos)
+    counts, photos = memory.counts[: len(words)].astype(np.float32), float(memory.sums.photos)
     num_features = len(memory.sums.gram)
     rank = min(rank or default_rank(num_features, len(words)), num_features, len(words))
     fit, ridge = _consolidated(memory.sums.of_first(len(words)), known, rank, ridge, seed)
@@ -90,6 +90,7 @@ def _consolidated(
     sums: Sums, known: int, rank: int, ridge: float | None, seed: int
 ) -> tuple[held_out.Fit, float]:
     # Each device takes a share of the word table, which words of no photos fill up.
+    sums = Sums._make(np.asarray(part, np.float32) for part in sums)
     size, key = len(sums.word_counts), jax.random.key(seed)
     table, counts = (
         devices.split_rows(np.asarray(x)) for x in (sums.word_features, sums.word_counts)

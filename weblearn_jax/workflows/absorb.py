@@ -1,108 +1,105 @@
-"""The one pass over the photos, shared among all the devices and processes of a run."""
+"""The pass over the photos, shared among all the devices and processes of a run."""
 
-import logging
+import functools
 import zlib
 from collections.abc import Iterator
 
 import jax
 import numpy as np
+import psutil
 
 from weblearn_jax import ocl
 from weblearn_jax.core import devices
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.ragged import Ragged
 from weblearn_jax.core.types import Batch
 from weblearn_jax.core.vectors import unit_rows
+from weblearn_jax.data.features import Features
+from weblearn_jax.ocl.sums import STRETCH_ROWS, carry
 from weblearn_jax.storage.checkpoint import Checkpoint
-from weblearn_jax.tagging import memory
 from weblearn_jax.tagging.memory import Memory
+from weblearn_jax.tagging.revision import Plan
 from weblearn_jax.workflows import hosts
-from weblearn_jax.workflows.inputs import table_of
-from weblearn_jax.workflows.keys import BY_ID, BY_WORDS, EXACT, Keys, matches
-from weblearn_jax.workflows.training_set import TrainingSet
+from weblearn_jax.workflows.inputs import Block, read_blocks
 
 _BLOCK_ROWS = 4096
 
-_log = logging.getLogger(__name__)
+_Step = tuple[Batch, np.ndarray, bool]  # With its weights, and whether it begins a stretch.
 
 
-def absorb(data: TrainingSet, earlier: Memory | None, checkpoint: Checkpoint) -> Memory:
-    """The memory of the photos that the earlier one lacks."""
-    sums, keys = _sum_up(data, earlier, checkpoint)
-    fresh = _fresh_rows(data, matches(earlier, keys))
-    fresh = fresh[np.argsort(keys[fresh, EXACT], kind="stable")]
-    drawn = fresh[: memory.SAMPLE_PHOTOS]
-    features = np.asarray(_half_unit_rows(table_of(data.source)[drawn]))
-    sample = Batch(features, data.lists.padded(drawn))  # type: ignore[arg-type]
-    aliases = np.sort(keys[fresh, BY_ID:], axis=None)
-    return Memory(data.lists.words, sums, keys[fresh, EXACT], sample, aliases)
+def carry_out(plan: Plan, table: Features | None, checkpoint: Checkpoint | None = None) -> Memory:
+    """The memory after a revision. `table` has the features of its source."""
+    require_room(len(plan.revision.memories[0].sums.gram), len(plan.counts))
+    # Only the first pass, which adds the source's photos, is long enough to be worth resuming.
+    checkpoints = iter([checkpoint] if checkpoint else [])
 
+    def sum_up(features: Features | np.ndarray, *arguments: object) -> ocl.Sums:
+        whole = features if isinstance(features, Features) else Features([features])
+        return _sum_up(whole, *arguments, next(checkpoints, Checkpoint(None, 0)))  # type: ignore[call-arg,arg-type]
 
-def _fresh_rows(data: TrainingSet, known: np.ndarray) -> np.ndarray:
-    """The photos that were not left out. The user is told about the others."""
-    fresh = np.flatnonzero(~known.any(1))
-    edited = np.flatnonzero(known[:, BY_ID] & ~known[:, EXACT] & ~known[:, BY_WORDS])
-    if len(edited):
-        _log.warning(
-            "The words of %s learned photos have changed, such as those of %r. A model cannot "
-            "unlearn, so it keeps the old ones. To use the new, train on all the photos afresh.",
-            f"{len(edited):,}",
-            data.source.ids(edited[:1].tolist())[0],
-        )
-    if not len(fresh):
-        raise InputError(
-            f"The model has already learned all {len(known):,} photos of {data.source.path}, "
-            "so it is left as it is."
-        )
-    if len(fresh) < len(known):
-        _log.warning("Left out %s photos already learned.", f"{len(known) - len(fresh):,}")
-    return fresh
+    return plan.carried_out(table, sum_up, _half_unit_rows)
 
 
 def _sum_up(
-    data: TrainingSet, earlier: Memory | None, checkpoint: Checkpoint
-) -> tuple[ocl.Sums, Keys]:
+    table: Features,
+    rows: np.ndarray,
+    words: Ragged,
+    weights: np.ndarray,
+    num_words: int,
+    checkpoint: Checkpoint,
+) -> ocl.Sums:
     """Processes share the photos. Within each, devices share a block's rows and the word table."""
-    (photos, num_features), num_words = table_of(data.source).shape, len(data.lists.words)
-    recipe = "\n".join(data.lists.words)
-    hosts.require_same(zlib.crc32(data.lists.digests.data, zlib.crc32(ascii(recipe).encode())))
-    rows, keys = hosts.own_rows(photos), np.zeros((photos, 3), np.uint64)
+    own, width = hosts.own_rows(len(rows)), words.usual_width
 
-    def unseen_batches() -> Iterator[tuple[Batch, np.ndarray]]:
-        start = rows[0]
-        for batch, block_keys in data.batches(_BLOCK_ROWS, rows):
-            keys[start : start + len(block_keys)] = block_keys
-            start += len(block_keys)
-            repeats = np.any(matches(earlier, block_keys), axis=1)
-            yield _without(batch, repeats), block_keys[~repeats]
+    def prepare(block: Block) -> tuple[_Step, np.ndarray]:
+        padding = 0, len(block.features) - len(block.rows)
+        ids = np.pad(words.padded(block.rows, width), (padding, (0, 0)), constant_values=-1)
+        shares = np.pad(weights[block.rows].astype(np.float32), padding)
+        stamp = np.array(
+            [zlib.crc32(np.ascontiguousarray(x).data) for x in (block.features, ids, shares)]
+        )
+        begins_stretch = (block.rows[0] - own[0]) % STRETCH_ROWS == 0
+        return (Batch(block.features, ids), shares, begins_stretch), stamp  # type: ignore[arg-type]
+
+    def blocks() -> Iterator[tuple[_Step, np.ndarray]]:
+        return read_blocks(table.select(rows), _BLOCK_ROWS, "Learning", prepare, own)
 
     by_words, whole = devices.by_rows(), devices.replicated()
     layout = ocl.Sums(whole, by_words, by_words, whole, whole)  # type: ignore[arg-type]
-    shape = num_features, devices.filled(num_words)
+    shape = table.shape[1], devices.filled(num_words)
     empty = jax.jit(ocl.empty_sums, static_argnums=(0, 1), out_shardings=layout)
     add = jax.jit(_add, donate_argnums=0, out_shardings=layout)
 
-    def step(sums: ocl.Sums, batch: Batch) -> ocl.Sums:
-        features, words = map(np.asarray, batch)
-        return add(sums, Batch(devices.split_rows(features), devices.split_rows(words, -1)))
+    def start() -> list[ocl.Sums]:
+        """The present stretch's sums, and those of the earlier ones if there will be any."""
+        return [empty(*shape) for _ in range(1 + (len(own) > STRETCH_ROWS))]
+
+    def step(state: list[ocl.Sums], block: _Step) -> list[ocl.Sums]:
+        (features, ids), shares, begins_stretch = block
+        recent, *earlier = carry(*state) if begins_stretch and state[1:] else state
+        batch = Batch(devices.split_rows(features), devices.split_rows(ids, -1))  # type: ignore[arg-type]
+        return [add(recent, batch, devices.split_rows(shares)), *earlier]
 
     with hosts.together():
-        sums = checkpoint.fold(step, lambda: empty(*shape), unseen_batches, f"{shape} {recipe}")
-        sums = jax.device_get(sums)
-    # Each key is zero in all processes but one. JAX has no 64-bit integers, so it goes in halves.
-    sums, halves = hosts.total((sums.of_first(num_words), keys.view(np.uint32)))
-    return sums, halves.view(np.uint64)
+        state = jax.device_get(checkpoint.fold(step, start, blocks, f"{shape} {len(own)}"))
+    sums = jax.tree.map(lambda *parts: functools.reduce(np.add, parts), *state)
+    return hosts.total(sums.of_first(num_words))
 
 
-def _without(batch: Batch, repeats: np.ndarray) -> Batch:
-    if not repeats.any():
-        return batch
-    features, words = np.array(batch.features), np.array(batch.words)
-    features[: len(repeats)][repeats], words[: len(repeats)][repeats] = 0, -1
-    return Batch(features, words)  # type: ignore[arg-type]
+def require_room(num_features: int, num_words: int) -> None:
+    """Refuses at once a run that would end, much later, out of memory."""
+    needed = 4 * num_features * (8 * num_features + 4 * num_words)
+    device = jax.local_devices()[0].memory_stats() or {}
+    room = min(psutil.virtual_memory().total, device.get("bytes_limit", np.inf))
+    if needed > room:
+        raise InputError(
+            f"{num_words:,} words of {num_features:,} features need about {needed / 1e9:,.1f} GB, "
+            f"and this machine has {room / 1e9:,.1f}. Raise --min_count, or use fewer features."
+        )
 
 
-def _add(sums: ocl.Sums, batch: Batch) -> ocl.Sums:
-    return ocl.accumulate(sums, Batch(unit_rows(batch.features), batch.words))
+def _add(sums: ocl.Sums, batch: Batch, weights: jax.Array) -> ocl.Sums:
+    return ocl.accumulate(sums, Batch(unit_rows(batch.features), batch.words), weights)
 
 
 @jax.jit

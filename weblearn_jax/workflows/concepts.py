@@ -17,11 +17,14 @@ from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.signature import Signature
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.words.text import item_words
-from weblearn_jax.storage.tagger import Tagger, check_destination, save
+from weblearn_jax.data.words.vocabulary import WordLists
+from weblearn_jax.storage.tagger import Tagger, saving
 from weblearn_jax.workflows import methods
 from weblearn_jax.workflows.features import with_features
 from weblearn_jax.workflows.inputs import (
     SourceLike,
+    first_features,
+    measured_from,
     opened,
     require_finite,
     require_one_encoder,
@@ -30,6 +33,7 @@ from weblearn_jax.workflows.inputs import (
 from weblearn_jax.workflows.one_sided import warn_if_one_sided
 from weblearn_jax.workflows.open_vocabulary import listed
 from weblearn_jax.workflows.relevance import find_concepts
+from weblearn_jax.workflows.training_set import teaching_photos
 
 _SAMPLE = 1024  # Photos that stand for a whole source, where only a mean over it is needed.
 _BLOCK = 256
@@ -75,56 +79,60 @@ def concepts(
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     if target_split and target is None:
         raise InputError("--target_split names a part of the target: give --target too.")
-    check_destination(out)
 
-    source = opened(source, options)
-    target = None if target is None else opened(target, {"split": target_split})
-    found = _find(source, wanted, seed)  # Before embedding, so that a mistyped word fails at once.
-    if source.features is None:
-        source = with_features(source, encoder or _encoder_name(target))
-        found = _find(source, wanted, seed)  # Unreadable photos have dropped out.
-    elif encoder:
-        source = with_features(source, encoder)
-    target_features = _target_features(target, source, encoder) if target else None
+    def embed(photos: Source, _: WordLists) -> Source:
+        if photos.features is not None:
+            return first_features(photos, encoder)
+        _find(photos, wanted, seed)  # So that a mistyped word fails at once.
+        return first_features(photos, encoder or _encoder_name(targets))
 
-    recipe = mil.Recipe()
-    texts = _texts(source, found, recipe.max_relevant)
-    photos = mil.Photos(functools.partial(_unit_features, source), texts.__getitem__)
-    with (
-        tqdm(total=len(found), unit="word", disable=None) as progress,
-        devices.on_cpu(float64_on_cpu),
-    ):
-        predictor, outcomes = train_adapted(
-            photos,
-            found,
-            learner,
-            None if paper else recipe,
-            target_features,
-            progress.update,
-            adapter,
+    with saving(out, teachable=False) as save:
+        source = opened(source, options)
+        targets = None if target is None else opened(target, {"split": target_split})
+        data = teaching_photos(source, embed)
+        data.require_variety()
+        source = data.without_copies().source
+        found = _find(source, wanted, seed)
+        target_features = _target_features(targets, source, encoder) if targets else None
+
+        recipe = mil.Recipe()
+        texts = _texts(source, found, recipe.max_relevant)
+        photos = mil.Photos(functools.partial(_unit_features, source), texts.__getitem__)
+        with (
+            tqdm(total=len(found), unit="word", disable=None) as progress,
+            devices.on_cpu(float64_on_cpu),
+        ):
+            predictor, outcomes = train_adapted(
+                photos,
+                found,
+                learner,
+                None if paper else recipe,
+                target_features,
+                progress.update,
+                adapter,
+            )
+        if paper:
+            warn_if_one_sided(predictor, photos, found)
+
+        signature = Signature.of(table_of(source))
+        tagger = Tagger(
+            method=method,
+            words=wanted,
+            counts=np.array([len(concept.relevant) for concept in found]),
+            photos=len(table_of(source)),
+            mean_feature=signature.mean,
+            feature_power=signature.power,
+            feature_origin=table_of(source).origin,
+            encoder=source.encoder,
+            predictor=predictor,
+            settings={
+                "adapt": adapt,
+                "paper": paper,
+                "seed": seed,
+                "words": [each._asdict() for each in outcomes],
+            },
         )
-    if paper:
-        warn_if_one_sided(predictor, photos, found)
-
-    signature = Signature.of(table_of(source))
-    tagger = Tagger(
-        method=method,
-        words=wanted,
-        counts=np.array([len(concept.relevant) for concept in found]),
-        photos=len(table_of(source)),
-        mean_feature=signature.mean,
-        feature_power=signature.power,
-        encoder=source.encoder,
-        predictor=predictor,
-        settings={
-            "adapt": adapt,
-            "paper": paper,
-            "seed": seed,
-            "words": [each._asdict() for each in outcomes],
-        },
-    )
-    if out is not None:
-        save(tagger, out)
+        save(tagger)
     return tagger
 
 
@@ -166,6 +174,8 @@ def _target_features(target: Source, source: Source, encoder: str | None) -> np.
         )
     if target.features is None:
         target = with_features(target, encoder or _encoder_name(source))
+    if table_of(target).shape[1] == table_of(source).shape[1]:
+        target = measured_from(target, table_of(source).origin)
     require_one_encoder(source, target)
     return _sample(target)
 

@@ -1,7 +1,6 @@
 """Photos to a feature store."""
 
 import contextlib
-import logging
 import os
 import re
 import shutil
@@ -9,23 +8,29 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Unpack
 
-import filelock
+import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.discovery.layouts import open_source
 from weblearn_jax.data.in_memory import InMemory
 from weblearn_jax.data.items import Item
-from weblearn_jax.data.media.held import is_at_hand
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.store.journal import Journal, digest
 from weblearn_jax.data.store.manifest import MANIFEST, WORK_FOLDER, Manifest, read_manifest
 from weblearn_jax.data.store.reading import open_store
-from weblearn_jax.data.store.writing import fingerprinted_rows, write_store
+from weblearn_jax.data.store.writing import (
+    Fingerprinted,
+    fingerprint,
+    open_fingerprinted,
+    write_store,
+)
 from weblearn_jax.encoders.image_model import ImageModel
-from weblearn_jax.workflows.embedding import Embedded, encoder_key, stamp_items
+from weblearn_jax.storage.outputs import claimed
+from weblearn_jax.workflows.embedding import Embedded, LookUp, encoder_key, stamp_items
+from weblearn_jax.workflows.same_source import report_dropped, require_same_source
 
-_log = logging.getLogger(__name__)
+_COPY_ROWS = 16_384
 
 
 def embed(
@@ -51,27 +56,32 @@ def embed(
     Returns:
         The store, whose `skipped` says what was left out.
     """
-    folder = Path(out)
     index, count = _parse_shard(shard)
     part = f"{index}/{count}" if count > 1 else None
-    earlier = _earlier_store(folder, part)  # A wrong `out` is refused before the source is read.
-    photos = open_source(source, **options)
-    items = _items_to_embed(photos, index, count)
-    model = ImageModel(encoder or (earlier.encoder.name if earlier and earlier.encoder else None))
-
-    with _working_in(folder) as work:
-        journal = Journal(work / encoder_key(model.spec), model.num_features)
-        stamps = stamp_items(items)
+    with claimed(out, "a store written by `weblearn embed`", _is_ours, is_folder=True):
+        folder = Path(out)
         earlier = _earlier_store(folder, part)
-        if earlier:
-            _require_same_source(folder, photos.path, items)
-        if earlier and earlier.encoder and earlier.encoder.matches(model.spec):
-            _carry_over(folder, earlier, stamps, journal)
-        embedded = Embedded(photos, items, stamps, journal, model)
-        fingerprints = [digest(stamp) for stamp in embedded.stamps]
-        write_store(folder, embedded.usable, embedded.features, fingerprints, model.spec, part)
-        embedded.report_skips(folder)
-        store = open_store(folder)
+        photos = open_source(source, **options)
+        items = _items_to_embed(photos, index, count)
+        own_encoder = earlier.encoder if earlier else None
+        model = ImageModel(encoder or (own_encoder and own_encoder.name))
+        stamps, held = stamp_items(items), earlier and open_fingerprinted(folder, earlier)
+        if held:
+            require_same_source(held, photos.path, items, stamps, model)
+
+        with _working_in(folder) as work:
+            journal = Journal(work / encoder_key(model.spec), model.num_features)
+            journal.drop_damaged(stamps)
+            reusable = held if own_encoder and own_encoder.matches(model.spec) else None
+            known = _carry_over(reusable, stamps, journal) if reusable else lambda _: None
+            embedded = Embedded(photos, items, stamps, journal, model, known)
+            pictures = journal.pictures(embedded.stamps)
+            if held:
+                report_dropped(held, photos.path, embedded.usable, pictures)
+            fingerprints = list(map(fingerprint, embedded.stamps, pictures))
+            write_store(folder, embedded.usable, embedded.features, fingerprints, model.spec, part)
+            embedded.report_skips(folder)
+            store = open_store(folder)
     store.skipped = embedded.skipped
     return store
 
@@ -99,68 +109,48 @@ def _items_to_embed(source: Source, index: int, count: int) -> list[Item]:
     return items
 
 
+def _is_ours(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() or (folder / WORK_FOLDER).is_dir()
+
+
 def _earlier_store(folder: Path, part: str | None) -> Manifest | None:
-    """The store that would be replaced. Refuses a folder that is not ours to write in."""
-    if (folder / MANIFEST).exists():
-        manifest = read_manifest(folder)
-        if part not in (None, manifest.part):
-            held = "another part" if manifest.part else "the whole"
-            raise InputError(
-                f"{folder} holds {held} of a source, which this part would replace. "
-                "Give each --shard its own --out."
-            )
-        return manifest
-    taken = folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
-    if taken and not (folder / WORK_FOLDER).is_dir():
+    """The store that would be replaced."""
+    if not (folder / MANIFEST).exists():
+        return None
+    manifest = read_manifest(folder)
+    if part not in (None, manifest.part):
+        held = "another part" if manifest.part else "the whole"
         raise InputError(
-            f"{folder} exists and is not a store written by `weblearn embed`, so it is left as it "
-            "is. Give --out a new or empty folder."
+            f"{folder} holds {held} of a source, which this part would replace. "
+            "Give each --shard its own --out."
         )
-    return None
-
-
-def _require_same_source(folder: Path, source: Path, items: Sequence[Item]) -> None:
-    """A store may be all that is left of its photos, so another source must not replace it."""
-    try:
-        held = set(open_store(folder).ids())
-    except InputError:
-        return  # Embedding again is how a damaged store is mended.
-    lost = held - {item.id for item in items if is_at_hand(item.media)}
-    if 2 * len(lost) > len(held):
-        raise InputError(
-            f"{source} lacks {len(lost):,} of the {len(held):,} photos in {folder}, such as "
-            f"{min(lost)!r}, so that store is left as it is. Delete it, or give another --out."
-        )
-    if lost:
-        _log.warning("Dropping %s photos that %s no longer has.", f"{len(lost):,}", source)
+    return manifest
 
 
 @contextlib.contextmanager
 def _working_in(folder: Path) -> Iterator[Path]:
-    """Yields the store's work folder, locked. After a failure it stays if it holds any work."""
-    work, is_new = folder / WORK_FOLDER, not folder.exists()
-    work.mkdir(parents=True, exist_ok=True)
+    """Yields the store's work folder. After a failure it stays if it holds any work."""
+    work = folder / WORK_FOLDER
+    work.mkdir(exist_ok=True)
     try:
-        lock = filelock.FileLock(work / "lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(
-            f"Another `weblearn embed` is writing to {folder}. Wait for it, or give another --out."
-        ) from None
-    with lock:
-        try:
-            yield work
-        except BaseException:
-            if not any(path.stat().st_size for path in work.glob("*/*")):
-                shutil.rmtree(work, ignore_errors=True)
-                if is_new and not any(folder.iterdir()):
-                    folder.rmdir()
-            raise
-        shutil.rmtree(work, ignore_errors=True)
+        yield work
+    except BaseException:
+        if not any(path.stat().st_size for path in work.glob("*/*")):
+            shutil.rmtree(work, ignore_errors=True)
+        raise
+    shutil.rmtree(work, ignore_errors=True)
 
 
-def _carry_over(folder: Path, earlier: Manifest, stamps: Sequence[str], journal: Journal) -> None:
-    """Copies the features of unchanged photos from the store that is being replaced."""
+def _carry_over(held: Fingerprinted, stamps: Sequence[str], journal: Journal) -> LookUp:
+    """Copies the features of unchanged files from the store, and gives a look-up for moved ones."""
+    table = held.store.features
+    assert table is not None
     wanted = {digest(stamp): stamp for stamp in stamps if stamp not in journal}
-    for fingerprints, table in fingerprinted_rows(folder, earlier):
-        rows = [row for row, fingerprint in enumerate(fingerprints) if fingerprint in wanted]
-        journal.add([wanted[fingerprints[row]] for row in rows], table[rows])
+    unchanged = [(wanted.pop(old), row) for row, old in enumerate(held.stamps) if old in wanted]
+    for start in range(0, len(unchanged), _COPY_ROWS):
+        keys, rows = zip(*unchanged[start : start + _COPY_ROWS], strict=True)
+        journal.add(keys, [held.pictures[row] for row in rows], table[np.array(rows)])
+    by_picture = {picture: row for row, picture in enumerate(held.pictures)}
+    return lambda picture: (
+        table[np.array([by_picture[picture]])][0] if picture in by_picture else None
+    )

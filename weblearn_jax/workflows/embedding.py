@@ -3,9 +3,10 @@
 import collections
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
 from weblearn_jax.core.errors import InputError
@@ -20,6 +21,9 @@ from weblearn_jax.encoders.image_model import ImageModel
 
 SKIP_LIST = "skipped.jsonl"
 _EXAMPLES = 3
+_REUSED_BLOCK = 1024
+
+LookUp = Callable[[str], np.ndarray | None]  # From a picture's digest to its features, if known.
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +39,7 @@ def stamp_items(items: Sequence[Item]) -> list[str]:
 
 
 def embed_missing(
-    items: Sequence[Item], stamps: Sequence[str], journal: Journal, model: ImageModel
+    items: Sequence[Item], stamps: Sequence[str], journal: Journal, model: ImageModel, known: LookUp
 ) -> list[Skip]:
     """Adds the features that the journal lacks, and returns the items that still have none."""
     files = {
@@ -43,13 +47,29 @@ def embed_missing(
         for item, key in zip(items, stamps, strict=True)
         if item.media and key not in journal
     }
-    embedder = Embedder(model)
+    reused: list[tuple[str, str, np.ndarray]] = []
+
+    def write_reused() -> None:
+        if reused:
+            keys, pictures, rows = zip(*reused, strict=True)
+            journal.add(keys, pictures, np.stack(rows))
+            reused.clear()
+
+    def reuse(key: str, picture: str) -> bool:
+        if (row := known(picture)) is None:
+            return False
+        reused.append((key, picture, row))
+        bar.update()
+        if len(reused) >= _REUSED_BLOCK:
+            write_reused()
+        return True
+
+    embedder = Embedder(model, reuse)
     with tqdm(desc="Embedding", total=len(files), unit="photo", disable=None, delay=0.5) as bar:
-        done = 0
-        for keys, features in embedder.embed(files):
-            journal.add(keys, features)
-            done += len(keys)
-            bar.update(done + len(embedder.problems) - bar.n)
+        for block in embedder.embed(files):
+            journal.add(*block)
+            bar.update(len(block.keys))
+        write_reused()
         bar.update(len(files) - bar.n)
     return [
         Skip(item.id, embedder.problems.get(key, NO_FILE))
@@ -70,10 +90,11 @@ class Embedded(Source):
         stamps: Sequence[str],
         journal: Journal,
         model: ImageModel,
+        known: LookUp = lambda _: None,
     ) -> None:
         """Embeds what the journal lacks. `items` come from a whole pass over `source`."""
         self.path, self.layout, self.encoder = source.path, source.layout, model.spec
-        unusable = embed_missing(items, stamps, journal, model)
+        unusable = embed_missing(items, stamps, journal, model, known)
         self.skipped = [*source.skipped, *unusable]
         self.usable = [item for item, key in zip(items, stamps, strict=True) if key in journal]
         self.stamps = [key for key in stamps if key in journal]

@@ -1,7 +1,6 @@
 """How well a model finds the words of a source's own captions."""
 
 import collections
-import functools
 import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Unpack
@@ -16,11 +15,13 @@ from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.words.vocabulary import WordLists, read_words
 from weblearn_jax.storage.tagger import ModelLike, load
+from weblearn_jax.tagging import copies
 from weblearn_jax.tagging.memory import Memory
-from weblearn_jax.workflows.inputs import SourceLike, features_for, read_blocks, table_of
-from weblearn_jax.workflows.keys import matches, photo_keys
+from weblearn_jax.workflows.inputs import SourceLike, features_for, table_of
+from weblearn_jax.workflows.old_keys import adopted
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
 from weblearn_jax.workflows.scoring import is_calibrated, score_blocks, thresholds
+from weblearn_jax.workflows.training_set import TrainingSet
 from weblearn_jax.workflows.truth import matched, opened_for_truth, read_labels
 
 _TOP = 5
@@ -85,7 +86,7 @@ def evaluate(
         )
         predictor, least = predictor_for(tagger, scored, encoder), None
     true, total = lists.within(chosen), len(table_of(photos))
-    if not len(true.ids):
+    if not len(true.photos.ids):
         raise InputError(
             f"{photos.path}: no caption or tag has any of the model's words, so there is nothing "
             "to evaluate against. `weblearn inspect` shows what was read."
@@ -95,10 +96,10 @@ def evaluate(
     if total * len(chosen) <= _KEPT_SCORES:
         passes = [list(passes[0])] * 2
 
-    relevant_scores, width = [], true.usual_width
+    relevant_scores, width = [], true.photos.usual_width
     totals: dict[str, Any] = collections.defaultdict(float)
     for rows, scores in passes[0]:
-        ids, real = true.padded(rows, width), np.arange(len(scores)) < len(rows)
+        ids, real = true.photos.padded(rows, width), np.arange(len(scores)) < len(rows)
         relevant_scores.append(
             np.take_along_axis(np.asarray(scores)[: len(rows)], ids, 1)[ids >= 0]
         )
@@ -106,7 +107,7 @@ def evaluate(
         for name, value in _tally(scores, ids, real, least).items():
             totals[name] += np.asarray(value, np.float64)
 
-    ladder = streaming_ap.ladder(true.ids, np.concatenate(relevant_scores), len(chosen))
+    ladder = streaming_ap.ladder(true.photos.ids, np.concatenate(relevant_scores), len(chosen))
     ladder = jax.device_put(ladder)
     for rows, scores in passes[1]:
         ladder = streaming_ap.climb(ladder, scores, np.arange(len(scores)) < len(rows))
@@ -127,13 +128,14 @@ def evaluate(
         words=int(present.sum()),
         words_left_out=int((~present).sum()),
         average_precisions={chosen[j]: float(precisions[j]) for j in np.flatnonzero(present)},
-        trained_on=_trained_on(tagger.memory, photos, true) if tagger.memory else None,
+        trained_on=_trained_on(tagger.memory, photos, lists) if tagger.memory else None,
     )
 
 
 def _trained_on(memory: Memory, photos: Source, lists: WordLists) -> int:
-    blocks = read_blocks(photos, 4096, "Comparing", functools.partial(photo_keys, lists))
-    if count := sum(int(matches(memory, keys).any(1).sum()) for keys in blocks):
+    data = TrainingSet.of(photos, lists)
+    memory, fixed = adopted(memory, data)
+    if count := int((fixed | (copies.find(memory.ledger.sketches, data.sketches) >= 0)).sum()):
         _log.warning(
             "The model was trained on %s of the %s photos here, so the figures are too high. "
             "Hold photos out of training, for example with --split.",

@@ -2,15 +2,64 @@
 
 import dataclasses
 import os
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import cast
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.storage.tagger import ModelLike, Tagger, keeps_sums, load, save
+from weblearn_jax.data.metadata.fields import leaf
+from weblearn_jax.storage.tagger import ModelLike, Tagger, load, saving
+from weblearn_jax.tagging import Classifier, sharing
+from weblearn_jax.tagging.lexicon import Lexicon
+from weblearn_jax.tagging.solve import Solution
+from weblearn_jax.workflows import methods
+from weblearn_jax.workflows.scoring import is_calibrated
+
+_NO_PATH = "(a local encoder, which --encoder must name)"
 
 
-def export(model: ModelLike, out: str | os.PathLike) -> Tagger:
-    """Saves only what prediction needs. The copy scores the same, but cannot learn more."""
-    if keeps_sums(out):
-        raise InputError(f"Exporting over {out} would lose its sums. Give --out another path.")
-    slim = dataclasses.replace(load(model, memory=False), memory=None)
-    save(slim, out)
+def export(model: ModelLike, out: str | os.PathLike, *, exact: bool = False) -> Tagger:
+    """Saves what prediction needs, in a file that is safe to hand out and cannot learn more.
+
+    Args:
+        model: A model or its path.
+        out: The file to write.
+        exact: Keep every score as it is. The file then holds features of training photos, rare
+            words, and the paths of local encoders.
+    """
+    with saving(out, teachable=False) as save:
+        tagger = load(model, memory=not exact)
+        slim = dataclasses.replace(tagger if exact else _shareable(tagger), memory=None)
+        save(slim)
     return slim
+
+
+def _shareable(tagger: Tagger) -> Tagger:
+    if tagger.method in methods.of("concepts"):
+        raise InputError(
+            "A model from `concepts` is made of its training photos' features, so no copy of it is "
+            "safe to hand out. Add --exact to write one all the same, or use `weblearn train`."
+        )
+    settings = tagger.settings | {
+        "asked": tagger.settings.get("asked", {}) | {"text_encoder": None}
+    }
+    encoder, predictor, lexicon = tagger.encoder, tagger.predictor, tagger.lexicon
+    if encoder and _is_path(encoder.name):
+        encoder = encoder._replace(name=_NO_PATH)
+    if is_calibrated(tagger):
+        solution = Solution(cast(Classifier, predictor), lexicon, settings.get("chosen", {}))
+        seed = settings["asked"].get("seed", 0)
+        predictor, lexicon, settings["chosen"] = sharing.shareable(solution, tagger.memory, seed)
+    if isinstance(lexicon, Lexicon) and _is_path(lexicon.text_encoder):
+        lexicon = None
+    return dataclasses.replace(
+        tagger,
+        spellings={word: leaf(path) for word, path in tagger.spellings.items()},
+        settings=settings,
+        encoder=encoder,
+        predictor=predictor,
+        lexicon=lexicon,
+    )
+
+
+def _is_path(name: str) -> bool:
+    return PurePosixPath(name).is_absolute() or PureWindowsPath(name).is_absolute()

@@ -1,6 +1,8 @@
 """Features for any source, so that every command can take photos directly."""
 
+import contextlib
 import copy
+import functools
 import logging
 import os
 
@@ -11,11 +13,12 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.cache import cache_folder
 from weblearn_jax.data.features import EncoderSpec
 from weblearn_jax.data.in_memory import InMemory
+from weblearn_jax.data.selection import Subset
 from weblearn_jax.data.signature import Signature
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.store.journal import Journal, digest
 from weblearn_jax.encoders.image_model import ImageModel
-from weblearn_jax.workflows.embedding import Embedded, by_reason, encoder_key, stamp_items
+from weblearn_jax.workflows.embedding import Embedded, LookUp, by_reason, encoder_key, stamp_items
 from weblearn_jax.workflows.probes import probes_of
 
 _log = logging.getLogger(__name__)
@@ -24,7 +27,7 @@ _log = logging.getLogger(__name__)
 def with_features(source: Source, encoder: str | os.PathLike | None = None) -> Source:
     """The source itself if it has features; otherwise its usable items, embedded.
 
-    Features are cached, so a later call embeds only the photos that are new or changed. Skipped
+    Features are cached, so a later call embeds only the pictures that are new. Skipped
     photos are logged, and are in the result's `skipped` after those of the reader.
 
     Args:
@@ -38,8 +41,8 @@ def with_features(source: Source, encoder: str | os.PathLike | None = None) -> S
         return _made_by(source, encoder) if encoder else source
     items = list(source.items())
     model = ImageModel(encoder)
-    if isinstance(source, InMemory):
-        held = source.journals[encoder_key(model.spec)]
+    if isinstance(whole := source.whole if isinstance(source, Subset) else source, InMemory):
+        held = whole.journals[encoder_key(model.spec)]
         return _skips_logged(Embedded(source, items, stamp_items(items), held, model))  # type: ignore[arg-type]
     folder = (
         cache_folder("features") / f"{digest(str(source.path.resolve()))}-{encoder_key(model.spec)}"
@@ -48,10 +51,28 @@ def with_features(source: Source, encoder: str | os.PathLike | None = None) -> S
     with filelock.FileLock(folder / "lock"):  # A second command waits, then finds the work done.
         journal = Journal(folder, model.num_features)
         stamps = stamp_items(items)
+        journal.drop_damaged(stamps)
+        embedded = Embedded(source, items, stamps, journal, model, _cached_pictures(model))
         journal.prune(set(stamps))
-        embedded = Embedded(source, items, stamps, journal, model)
         embedded.report_skips(folder)
     return embedded
+
+
+def _cached_pictures(model: ImageModel) -> LookUp:
+    """In the journals of all sources, since photos move. They are read at the first look-up."""
+
+    @functools.cache
+    def look_ups() -> list[LookUp]:
+        found = []
+        for folder in cache_folder("features").glob(f"*-{encoder_key(model.spec)}"):
+            with contextlib.suppress(OSError, ValueError):  # Another command is pruning it.
+                found.append(Journal(folder, model.num_features, read_only=True).by_picture())
+        return found
+
+    def look_up(picture: str) -> np.ndarray | None:
+        return next((row for each in look_ups() if (row := each(picture)) is not None), None)
+
+    return look_up
 
 
 def _skips_logged(source: Source) -> Source:

@@ -73,8 +73,6 @@ def _bind_address(coordinator: str | None) -> str | None:
 
 def own_rows(count: int) -> np.ndarray:
     """This process's share: one run of rows, so that it reads one stretch of the store."""
-    if count < jax.process_count():
-        raise InputError(f"{count} photos cannot be shared among {jax.process_count()} processes.")
     return np.array_split(np.arange(count), jax.process_count())[jax.process_index()]
 
 

@@ -1,5 +1,6 @@
 """Opening a source as features that suit a model, and reading it a block at a time."""
 
+import copy
 import logging
 import os
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from weblearn_jax.data.features import EncoderSpec, Features
 from weblearn_jax.data.in_memory import InMemory
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.progress import progress_bar
-from weblearn_jax.data.signature import Signature
+from weblearn_jax.data.signature import Signature, origin_for
 from weblearn_jax.data.source import Source
 from weblearn_jax.encoders.image_model import ImageModel
 from weblearn_jax.storage.tagger import Tagger
@@ -58,14 +59,32 @@ def features_for(tagger: Tagger, source: Source, encoder: str | None = None) -> 
         _require_same_encoder(tagger, source.path, model.num_features, model.spec)
         encoder = model.name
     source = with_features(source, encoder)
-    if not (tagger.encoder and source.encoder):
-        require_match(tagger, source.path, Signature.of(table_of(source)), source.encoder)
     _require_same_encoder(tagger, source.path, table_of(source).shape[1], source.encoder)
+    if tagger.feature_origin is not None:
+        source = measured_from(source, tagger.feature_origin)
+        if origin_for(table_of(source)) is not None:
+            raise InputError(_unlike(tagger, source.path, None))
+    elif not (tagger.encoder and source.encoder):
+        require_match(tagger, source.path, Signature.of(table_of(source)), source.encoder)
     if guessing:
         if not tagger.signature.agrees_with(Signature.of(table_of(source))):
             raise InputError(_unlike(tagger, source.path, source.encoder))
         _log.warning("The model names no encoder. Using %s, which fits it.", encoder)
     return source
+
+
+def first_features(source: Source, encoder: str | None) -> Source:
+    """The source with features for a new model. Plain ones far from zero are centred."""
+    source = with_features(source, encoder)
+    return source if source.encoder else measured_from(source, origin_for(table_of(source)))
+
+
+def measured_from(source: Source, origin: np.ndarray | None) -> Source:
+    if origin is None:
+        return source
+    moved = copy.copy(source)
+    moved.features = table_of(source).measured_from(origin)
+    return moved
 
 
 def require_match(
@@ -131,15 +150,16 @@ def table_of(source: Source) -> Features:
 
 
 def read_blocks(
-    source: Source,
+    table: Features,
     most_rows: int,
     label: str,
     prepare: Callable[[Block], Result],
     order: np.ndarray | None = None,
 ) -> Iterator[Result]:
     """Blocks of one shape, read and prepared on threads while the last one is computed on."""
-    table = table_of(source)
     order = np.arange(len(table)) if order is None else order
+    if not len(order):
+        return
     count = -(-len(order) // most_rows)
     size = min(most_rows, 1 << (-(-len(order) // count) - 1).bit_length())
 

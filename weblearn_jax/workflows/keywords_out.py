@@ -4,9 +4,11 @@ import logging
 import os
 import shlex
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.discovery.own_output import is_own_output
 from weblearn_jax.data.items import Item, Skip
 from weblearn_jax.data.keywords import table
 from weblearn_jax.data.keywords.merging import Photo, Photos, merged
@@ -14,6 +16,7 @@ from weblearn_jax.data.keywords.sidecars import write_sidecars
 from weblearn_jax.data.metadata.fields import Fields
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
+from weblearn_jax.storage.outputs import claimed
 from weblearn_jax.workflows.embedding import by_reason
 
 _log = logging.getLogger(__name__)
@@ -29,7 +32,8 @@ class KeywordWriter:
         self._root = Path(options.get("photo_dir") or source.path)
         self._photos = Photos(options.get("links_into") or self._root)
         if self._csv:
-            table.check_destination(self._csv)
+            with _claimed(self._csv):
+                pass
         if xmp and not (source.has_photos() and any(map(self._photos.find, source.items()))):
             raise InputError(
                 f"--xmp writes beside each photo's file, and {source.path} ({source.layout}) has "
@@ -74,7 +78,8 @@ class KeywordWriter:
     def _write_table(
         self, path: Path, rows: list[tuple[str, Fields]], left_out: list[str], on_disk: bool
     ) -> None:
-        separator = table.write_table(path, rows)
+        with _claimed(path) as target:
+            separator = table.write_table(target, rows)
         # Importing replaces a photo's lists. `+=` is for rows that could not repeat what it has.
         flag = shlex.quote(f"-csv{'' if on_disk else '+'}={path}")
         root = self._root.parent if self._root.is_file() else self._root
@@ -94,6 +99,10 @@ class KeywordWriter:
                 f"{len(left_out):,}",
                 left_out[0],
             )
+
+
+def _claimed(path: Path) -> AbstractContextManager[Path]:
+    return claimed(path, "a table written by `weblearn tag`", is_own_output, flag="--csv")
 
 
 def _inside(photo: Photo) -> Fields | None:

@@ -8,14 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, load_teachable, save
-from weblearn_jax.tagging import memory
+from weblearn_jax.storage.tagger import ModelLike, Tagger, load_teachable, saving
+from weblearn_jax.tagging import copies, revision
+from weblearn_jax.tagging.memory import Memory
 from weblearn_jax.workflows import text_models
+from weblearn_jax.workflows.absorb import carry_out
 from weblearn_jax.workflows.consolidate import consolidate
 from weblearn_jax.workflows.features import named_encoder
 from weblearn_jax.workflows.inputs import require_match
-from weblearn_jax.workflows.keys import find
 from weblearn_jax.workflows.settings import Settings
+
+# A model holds the features of its sample only, so copies beyond it cannot be reweighted here.
+_MOST_SURPLUS = 0.01
 
 _log = logging.getLogger(__name__)
 
@@ -36,10 +40,8 @@ def merge(
     The keyword arguments are those of `train`, and default to the first model's. With one
     model, this solves it again under them.
     """
-    check_destination(out)
     if isinstance(models, str | os.PathLike) or not models:
         raise InputError("Give a list of the models to merge.")
-    reference = load_teachable(models[0])
     given = {
         "min_count": min_count,
         "rank": rank,
@@ -47,31 +49,58 @@ def merge(
         "linear": linear,
         "text_encoder": text_encoder,
     }
-    settings = Settings(**reference.settings["asked"]).updated(**given)
-    assert reference.memory
-    joined = memory.join([reference.memory], settings.min_count)
-    spellings = reference.spellings
-    for model in models[1:]:  # One at a time, so that memory does not grow with their number.
-        tagger = load_teachable(model)
-        require_match(reference, model, tagger.signature, tagger.encoder)
-        assert tagger.memory
-        if shared := np.count_nonzero(find(joined.keys, tagger.memory.keys) >= 0):
-            raise InputError(
-                f"{model} shares {shared:,} photos with the models before it, and they would "
-                "count twice. Merge separate shards, or add photos with `weblearn train --from`."
-            )
-        for name, value in given.items():
-            ours, theirs = getattr(settings, name), tagger.settings["asked"][name]
-            if value is None and ours != theirs:
-                _log.warning("%s has %s %s; the first model's %s holds.", model, name, theirs, ours)
-        joined = memory.join([joined, tagger.memory], settings.min_count)
-        spellings = tagger.spellings | spellings
-        reference = reference if reference.encoder else tagger
-    spec = reference.encoder
-    if encoder:
-        spec = named_encoder(reference.signature, spec, encoder, models[0])
-    merged = consolidate(joined, settings, spec, text_models.for_training(settings, spec))
-    merged = dataclasses.replace(merged, spellings=spellings)
-    if out is not None:
-        save(merged, out)
+    with saving(out, teachable=True, made_from=models) as save:
+        reference = load_teachable(models[0])
+        settings = Settings(**reference.settings["asked"]).updated(**given)
+        assert reference.memory
+        joined = carry_out(revision.merging([reference.memory]).plan(settings.min_count), None)
+        earlier = [dataclasses.replace(reference, memory=None)]
+        for model in models[1:]:  # One at a time, so that memory does not grow with their number.
+            tagger = load_teachable(model)
+            require_match(reference, model, tagger.signature, tagger.encoder)
+            if not np.array_equal(reference.feature_origin, tagger.feature_origin):  # type: ignore[arg-type]
+                raise InputError(
+                    f"{model} measures its features from another origin than {models[0]}, since "
+                    "they lie far from zero. Add its photos with `weblearn train --from`."
+                )
+            for name, value in given.items():
+                ours, theirs = getattr(settings, name), tagger.settings["asked"][name]
+                if value is None and ours != theirs:
+                    _log.warning(
+                        "%s has %s %s; the first model's %s holds.", model, name, theirs, ours
+                    )
+            assert tagger.memory
+            joined = _joined(joined, tagger.memory, model, settings.min_count)
+            reference = reference if reference.encoder else tagger
+            earlier.append(dataclasses.replace(tagger, memory=None))
+        spec = reference.encoder
+        if encoder:
+            spec = named_encoder(reference.signature, spec, encoder, models[0])
+        text_model = text_models.for_training(settings, spec)
+        merged = consolidate(joined, settings, spec, text_model, earlier)
+        save(merged)
     return merged
+
+
+def _joined(ours: Memory, theirs: Memory, name: object, min_count: int) -> Memory:
+    """Copies under other ids share one photo's weight. The same photos in both are a mistake."""
+    twins = copies.find(ours.ledger.sketches, theirs.ledger.sketches)
+    names = ours.ledger.names[twins[twins >= 0]], theirs.ledger.names[twins >= 0]
+    same_id = (names[0] == names[1]) | (names[0] == 0) | (names[1] == 0)
+    shared = max(same_id.sum(), np.isin(theirs.old_keys, ours.old_keys).sum())
+    if not shared:
+        plan = revision.merging([ours, theirs]).plan(min_count)
+        if plan.surplus <= _MOST_SURPLUS * (ours.sums.photos + theirs.sums.photos):
+            if plan.surplus >= 0.5:
+                _log.warning(
+                    "%s has copies of about %s earlier photos. They share one weight once "
+                    "`train --from` is given them again.",
+                    name,
+                    f"{plan.surplus:,.0f}",
+                )
+            return carry_out(plan, None)
+        shared = round(plan.surplus)
+    raise InputError(
+        f"{name} shares {shared:,} photos with the models before it, and they would count twice. "
+        "Merge separate shards, or add photos with `weblearn train --from`."
+    )

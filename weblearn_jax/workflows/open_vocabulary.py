@@ -8,12 +8,13 @@ from typing import NoReturn, cast
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.ragged import places
 from weblearn_jax.core.side_by_side import SideBySide
 from weblearn_jax.core.types import Predictor
 from weblearn_jax.data.words.text import normalise
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.tagging import Classifier
-from weblearn_jax.tagging.lexicon import Lexicon, TowerLexicon, rare_ids
+from weblearn_jax.tagging.lexicon import Lexicon, TowerLexicon
 from weblearn_jax.workflows.text_models import open_bert, open_tower
 
 _LENDERS_NAMED = 4
@@ -36,11 +37,10 @@ def predictor_for(tagger: Tagger, words: Sequence[str], encoder: str | None = No
 
     `encoder` is where the model's own now lies, if it has moved.
     """
-    position = {word: index for index, word in enumerate(tagger.words)}
-    ids = np.array([position.get(word, -1) for word in words])
+    ids = places(words, tagger.words)
     if (ids >= 0).all():
         return tagger.predictor.select(ids)
-    others = _outside(tagger, [word for word in words if word not in position], encoder)
+    others = _outside(tagger, [words[index] for index in np.flatnonzero(ids < 0).tolist()], encoder)
     if (ids < 0).all():
         return others
     columns = np.argsort(np.argsort(ids < 0, kind="stable"))
@@ -57,13 +57,13 @@ def _outside(tagger: Tagger, words: Sequence[str], encoder: str | None) -> Class
     vectors = open_tower(tagger.encoder, encoder).words(words, cut=False)
     named = ", ".join(map(repr, words[:_NOTICES])) + ", ..." * (len(words) > _NOTICES)
     _log.info("Not in the vocabulary, so answered by the text tower: %s", named)
-    return lexicon.classifier(known, rare_ids(lexicon, words), vectors)
+    return lexicon.classifier(known, places(words, lexicon.rare_words), vectors)
 
 
 def _through_related(
     tagger: Tagger, lexicon: Lexicon, known: Classifier, words: Sequence[str]
 ) -> Classifier:
-    rare = rare_ids(lexicon, words)
+    rare = places(words, lexicon.rare_words)
     vectors = lexicon.vectors[np.where(rare < 0, 0, rare + len(tagger.words))]
     if unseen := [word for word, row in zip(words, rare, strict=True) if row < 0]:
         vectors[rare < 0] = open_bert(lexicon.text_encoder).words(unseen)

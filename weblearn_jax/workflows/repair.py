@@ -16,12 +16,12 @@ from weblearn_jax.core.types import Batch
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.data.ahead import map_ahead
 from weblearn_jax.data.options import ReadOptions
-from weblearn_jax.data.words.vocabulary import read_words
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
-from weblearn_jax.tagging import Classifier, held_out
+from weblearn_jax.tagging import Classifier, copies, held_out
+from weblearn_jax.tagging.memory import Memory
 from weblearn_jax.tagging.solve import Solution, refit
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened
-from weblearn_jax.workflows.keys import EXACT, Keys, find
+from weblearn_jax.workflows.old_keys import adopted
 from weblearn_jax.workflows.scoring import base_rates, block_rows, raw_scores, thresholds
 from weblearn_jax.workflows.tag_choice import MOST_TAGS, Tag, TagWords
 from weblearn_jax.workflows.training_set import TrainingSet
@@ -73,18 +73,22 @@ def stream_repairs(
             "export or of another method."
         )
     photos = features_for(tagger, opened(source, options), encoder)
-    remembered = tagger.memory
-    data = TrainingSet(photos, read_words(photos).within(remembered.words))
-    ids, judge = iter(photos.ids()), _judge(tagger)
+    data = TrainingSet.of(photos)
+    remembered, _ = adopted(tagger.memory, data)
+    learned, own_rows = _as_learned(remembered, data)
+    data = data._replace(lists=data.lists.within(remembered.words))
+    ids, judge, done = iter(photos.ids()), _judge(tagger), 0
     likely, unlikely = thresholds(tagger), _DOUBTFUL * base_rates(tagger)
     choice, every = TagWords.of(tagger), TagWords.all_of(tagger.words)
     assert likely is not None
 
-    def chances_of(block: tuple[Batch, Keys]) -> tuple[int, Array, Array]:
-        batch, keys = block
-        chances = judge(batch, find(remembered.keys, keys[:, EXACT]))
+    def chances_of(block: tuple[Batch, np.ndarray]) -> tuple[int, Array, Array]:
+        nonlocal done
+        (batch, stamps), rows = block, slice(done, done + len(block[1]))
+        done += len(stamps)
+        chances = judge(batch, learned[rows], own_rows[rows])
         unsaid, said = _unsaid_and_said(chances, batch.words, choice.families)
-        return len(keys), unsaid, said
+        return len(stamps), unsaid, said
 
     blocks = data.batches(block_rows(len(remembered.words)))
     for count, unsaid, said in map_ahead(chances_of, blocks, workers=1):
@@ -105,22 +109,32 @@ def _unsaid_and_said(chances: Array, words: Array, families: Array) -> tuple[Arr
     return jnp.where(in_some_form, -1, chances), jnp.where(said, -chances, -2)
 
 
-def _judge(tagger: Tagger) -> Callable[[Batch, np.ndarray], Array]:
-    """Probabilities for a raw batch, given each photo's place among the model's keys, or -1."""
+def _as_learned(memory: Memory, data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each photo was learned with this caption, and where it is in the sample, or -1."""
+    ledger = memory.ledger
+    learned = copies.find(ledger.sketches, data.sketches) >= 0
+    learned &= np.isin(data.lessons().captions, ledger.captions)
+    sampled = ledger.sketches[: len(memory.sample_features)]
+    return learned, copies.find(sampled, data.sketches, near=True)
+
+
+def _judge(tagger: Tagger) -> Callable[[Batch, np.ndarray, np.ndarray], Array]:
+    """Probabilities for a raw batch, given its part of what `_as_learned` gives."""
     remembered, chosen = tagger.memory, tagger.settings["chosen"]
     assert remembered
     classifier, sample = jax.device_put((tagger.predictor, remembered.sample))
     solution = Solution(classifier, tagger.lexicon, chosen)
     fit = functools.cache(lambda: refit(remembered, solution, tagger.settings["asked"]["seed"]))
 
-    def judge(batch: Batch, places: np.ndarray) -> Array:
-        if (places < 0).all():
+    def judge(batch: Batch, learned: np.ndarray, own_rows: np.ndarray) -> Array:
+        if not learned.any():
             return raw_scores(classifier, batch.features)
-        padded = np.pad(places, (0, len(batch.words) - len(places)), constant_values=-1)
-        left_out = _as_left_out(classifier, *fit(), sample, batch, padded)
-        if (places >= 0).all():
+        padding = 0, len(batch.words) - len(learned)
+        left_out = _as_left_out(classifier, *fit(), sample, batch, np.pad(own_rows, padding))
+        if learned.all():
             return left_out
-        return jnp.where(padded[:, None] >= 0, left_out, raw_scores(classifier, batch.features))
+        plain = raw_scores(classifier, batch.features)
+        return jnp.where(np.pad(learned, padding)[:, None], left_out, plain)
 
     return judge
 

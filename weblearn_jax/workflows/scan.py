@@ -14,6 +14,7 @@ from jaxtyping import Array, Float
 
 from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import LinearPredictor, Predictor
+from weblearn_jax.core.vectors import largest
 from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.features import Features
 from weblearn_jax.data.progress import progress_bar
@@ -66,8 +67,12 @@ def _directions(predictor: LinearPredictor) -> list[Float[Array, "d"]]:
 
 @jax.jit
 def _row_lengths(features: Float[Array, "n d"]) -> Float[Array, "n 1"]:
-    squares = _by_tiles(lambda tile: [(tile**2).sum(1)], features)
-    return jnp.where(squares == 0, 1, jnp.sqrt(squares))
+    def of_tile(tile: Array) -> list[Array]:
+        scale = jnp.ones((1, 1)) if features.dtype == jnp.float16 else largest(tile)
+        return [jnp.sqrt(((tile / scale) ** 2).sum(1)) * scale[:, 0]]
+
+    lengths = _by_tiles(of_tile, features)
+    return jnp.where(lengths == 0, 1, lengths)
 
 
 @jax.jit

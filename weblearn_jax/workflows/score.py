@@ -1,5 +1,6 @@
 """The whole table of scores."""
 
+import contextlib
 import os
 import zipfile
 from collections.abc import Iterable, Sequence
@@ -10,12 +11,16 @@ import numpy as np
 from jaxtyping import Array
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.ragged import places
 from weblearn_jax.data.atomic import replacing
 from weblearn_jax.data.options import ReadOptions
+from weblearn_jax.storage.outputs import claimed
 from weblearn_jax.storage.tagger import ModelLike, load
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
 from weblearn_jax.workflows.scoring import all_scores, score_blocks
+
+MAX_TEXT_LENGTH = 1024  # NumPy pads every id to the length of the longest.
 
 
 class Scores(NamedTuple):
@@ -45,32 +50,35 @@ def score(
         encoder: For photos, where the model's own encoder has moved or is not recorded.
         **options: How to read the source.
     """
-    if out is not None:
-        _check_destination(Path(out))
-    tagger, photos = load(model, memory=False), opened(source, options)
-    chosen = tagger.words if words is None else listed(words)
-    predictor = tagger.predictor if words is None else predictor_for(tagger, chosen, encoder)
-    photos = features_for(tagger, photos, encoder)
-    known = set(tagger.words)
-    ids, related = np.array(photos.ids()), np.array([word not in known for word in chosen])
-    labels = {"ids": ids, "words": np.array(chosen), "through_related": related}
-    if out is None:
-        return Scores(**labels, scores=all_scores(predictor, len(chosen), photos))
-    shape = len(ids), len(chosen)
-    offset = _write(Path(out), labels, shape, score_blocks(predictor, len(chosen), photos))
-    return Scores(**labels, scores=np.memmap(out, "<f4", "r", offset, shape))
+    kind = "a file from `weblearn score`"
+    with contextlib.nullcontext() if out is None else claimed(out, kind, _is_ours) as path:
+        tagger, photos = load(model, memory=False), opened(source, options)
+        chosen = tagger.words if words is None else listed(words)
+        predictor = tagger.predictor if words is None else predictor_for(tagger, chosen, encoder)
+        photos = features_for(tagger, photos, encoder)
+        ids, related = _texts(photos.ids()), places(chosen, tagger.words) < 0
+        labels = {"ids": ids, "words": _texts(chosen), "through_related": related}
+        if path is None:
+            return Scores(**labels, scores=all_scores(predictor, len(chosen), photos))
+        shape = len(ids), len(chosen)
+        offset = _write(path, labels, shape, score_blocks(predictor, len(chosen), photos))
+        return Scores(**labels, scores=np.memmap(path, "<f4", "r", offset, shape))
 
 
-def _check_destination(path: Path) -> None:
-    if path.is_file() and zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if set(archive.namelist()) == {f"{name}.npy" for name in Scores._fields}:
-                return
-    if path.exists() and (path.is_dir() or path.stat().st_size):
+def _texts(texts: Sequence[str]) -> np.ndarray:
+    if len(longest := max(texts, key=len)) > MAX_TEXT_LENGTH:
         raise InputError(
-            f"{path} exists and is not a file from `weblearn score`, so it is left as it is. "
-            "Give --out another path."
+            f"{longest[:40] + '...'!r} has {len(longest):,} characters, over the limit of "
+            f"{MAX_TEXT_LENGTH:,} for an id or a word in a table of scores. Shorten it."
         )
+    return np.array(texts)
+
+
+def _is_ours(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return set(archive.namelist()) == {f"{name}.npy" for name in Scores._fields}
 
 
 def _write(

@@ -42,7 +42,9 @@ def _on_the_device(predictor: Predictor, num_words: int, source: Source) -> _Blo
         return block.rows, raw_scores(predictor, block.features)
 
     # A block ahead, so that the device is busy while the caller works through the last.
-    return map_ahead(score, read_blocks(source, size, "Scoring", lambda block: block), workers=1)
+    return map_ahead(
+        score, read_blocks(table_of(source), size, "Scoring", lambda block: block), workers=1
+    )
 
 
 def block_rows(num_words: int) -> int:

@@ -90,7 +90,6 @@ def from_state(
     signature = Signature(
         *(np.asarray(x / sums.photos) for x in (sums.features, sums.gram.diagonal()))
     )
-    no_sample = np.zeros((0, len(sums.gram)), np.float16), np.zeros((0, 1), np.int32)
     ridge = float(state.priors.features * state.batch_size)
     chosen = {"rank": model.projection.shape[1], "ridge": ridge, **Blend()._asdict()}
     return Tagger(
@@ -103,7 +102,7 @@ def from_state(
         encoder=named_encoder(signature, None, encoder, "The state") if encoder else None,
         predictor=classifier_of(model, sums),
         settings={"asked": Settings(min_count=1)._asdict(), "chosen": chosen},
-        memory=Memory(names, sums, _stand_in_keys(sums, photos), ocl.Batch(*no_sample)),  # type: ignore[arg-type]
+        memory=Memory.of_sums(names, sums)._replace(old_keys=_stand_in_key(sums)),
     )
 
 
@@ -118,7 +117,7 @@ def solved_without_sample(
     return dataclasses.replace(tagger, encoder=encoder, memory=memory, settings=asked)
 
 
-def _stand_in_keys(sums: ocl.Sums, photos: int) -> np.ndarray:
-    """A model has a key for each photo. These match none, and sort after those of any sample."""
-    own = int.from_bytes(hashlib.blake2b(np.asarray(sums.gram).tobytes(), digest_size=5).digest())
-    return np.uint64(2**64 - 2**41 + own) + np.arange(photos, dtype=np.uint64)
+def _stand_in_key(sums: ocl.Sums) -> np.ndarray:
+    """It matches no photo, and stops one state from being merged in twice."""
+    digest = hashlib.blake2b(np.asarray(sums.gram).tobytes(), digest_size=8).digest()
+    return np.frombuffer(digest, np.uint64).copy()

@@ -1,6 +1,6 @@
 """Captioned photos to a classifier for every word."""
 
-import collections
+import contextlib
 import dataclasses
 import logging
 import os
@@ -9,7 +9,6 @@ from typing import Unpack
 
 import jax
 import numpy as np
-import psutil
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Predictor
@@ -19,19 +18,19 @@ from weblearn_jax.data.signature import Signature
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.words.vocabulary import WordLists, read_words
 from weblearn_jax.encoders import DEFAULT_ENCODER
-from weblearn_jax.encoders.image_model import encoder_spec, has_text_tower
+from weblearn_jax.encoders.image_model import has_text_tower
 from weblearn_jax.storage.checkpoint import Checkpoint
-from weblearn_jax.storage.tagger import ModelLike, Tagger, check_destination, load_teachable, save
+from weblearn_jax.storage.tagger import ModelLike, Tagger, load_teachable, saving
 from weblearn_jax.tagging import memory
 from weblearn_jax.tagging.common_words import COMMON_WORDS
 from weblearn_jax.tagging.solve import text_alone
 from weblearn_jax.workflows import hosts, methods, text_models
-from weblearn_jax.workflows.absorb import absorb
-from weblearn_jax.workflows.consolidate import consolidate
+from weblearn_jax.workflows.absorb import require_room
 from weblearn_jax.workflows.features import with_features
-from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, table_of
+from weblearn_jax.workflows.inputs import SourceLike, first_features, opened, table_of
 from weblearn_jax.workflows.settings import DEFAULT_METHOD, ZERO_SHOT, Settings
-from weblearn_jax.workflows.training_set import TrainingSet, photos_needed
+from weblearn_jax.workflows.teaching import teach
+from weblearn_jax.workflows.training_set import photos_needed, teaching_photos
 
 _log = logging.getLogger(__name__)
 
@@ -57,9 +56,10 @@ def train(
 
     Args:
         source: Captioned photos, which are embedded first, or a feature store.
-        out: Where to save the model. Only an earlier model is replaced, and only on success.
+        out: Where to save the model. It is replaced only on success.
         method: "ocl", or another name from the registry.
-        start_from: A model to go on teaching. Its settings hold unless they are given here.
+        start_from: A model to go on teaching. New photos are added and edited captions applied.
+            Its settings hold unless they are given here.
         min_count: 5 by default.
         rank: By default the full rank, up to 1,024.
         ridge: By default it is chosen by cross-validation.
@@ -78,88 +78,67 @@ def train(
         _log.warning("--epochs has no effect on the method %s.", method)
     if start_from is not None and method != DEFAULT_METHOD:
         raise InputError(f"Only the method {DEFAULT_METHOD!r} can go on from a model.")
-    check_destination(out)
-    earlier = None if start_from is None else load_teachable(start_from)
-    settings = (Settings(**earlier.settings["asked"]) if earlier else Settings()).updated(
-        min_count=min_count,
-        rank=rank,
-        ridge=ridge,
-        linear=linear,
-        text_encoder=text_encoder,
-        seed=seed,
-        epochs=epochs,
-    )
-    checkpoint = Checkpoint(None if out is None else Path(out), checkpoint_seconds)
-    photos = opened(source, options)
-    if jax.process_count() > 1 and (photos.features is None or method != DEFAULT_METHOD):
-        raise InputError("Several processes can train only the default method, on a feature store.")
-    if method == ZERO_SHOT:
-        tagger = _by_text_alone(with_features(photos, encoder), settings)
-    elif method == DEFAULT_METHOD:
-        tagger = _by_sums(photos, encoder, earlier, settings, checkpoint)
-    else:
-        if photos.features is None:  # Embedding is slow, so look at the text first.
-            _vocabulary(photos, read_words(photos), settings)
-        tagger = _by_method(method, with_features(photos, encoder), settings, checkpoint)
-    spellings = keyword_spellings(photos.items(), tagger.words)
-    tagger = dataclasses.replace(
-        tagger, spellings=spellings | (earlier.spellings if earlier else {})
-    )
-    with hosts.together():
-        if out is not None and jax.process_index() == 0:
-            save(tagger, out)
-    checkpoint.discard()
+    given = {"min_count": min_count, "rank": rank, "ridge": ridge, "linear": linear}
+    given |= {"text_encoder": text_encoder, "seed": seed, "epochs": epochs}  # type: ignore[dict-item]
+    with contextlib.ExitStack() as stack:
+        with hosts.together():
+            own_out, teachable = None if jax.process_index() else out, method == DEFAULT_METHOD
+            save = stack.enter_context(saving(own_out, teachable=teachable, made_from=[start_from]))
+        earlier = None if start_from is None else load_teachable(start_from)
+        settings = (Settings(**earlier.settings["asked"]) if earlier else Settings()).updated(
+            **given
+        )
+        checkpoint = Checkpoint(None if out is None else Path(out), checkpoint_seconds)
+        photos = opened(source, options)
+        if jax.process_count() > 1 and (photos.features is None or method != DEFAULT_METHOD):
+            raise InputError(
+                "Several processes can train only the default method, on a feature store."
+            )
+        if method == DEFAULT_METHOD:
+            tagger = teach(photos, encoder, earlier, settings, checkpoint)
+        elif method == ZERO_SHOT:
+            tagger = _by_text_alone(with_features(photos, encoder), settings)
+        else:
+            tagger = _by_method(method, photos, encoder, settings, checkpoint)
+        unchanged = tagger is earlier
+        if not unchanged:
+            spellings = keyword_spellings(photos.items(), tagger.words) | tagger.spellings
+            tagger = dataclasses.replace(tagger, spellings=spellings)
+        with hosts.together():
+            if not (unchanged and _is_same_file(start_from, out)):
+                save(tagger)
+        checkpoint.discard()
     return tagger
 
 
-def _by_sums(
-    source: Source,
-    encoder: str | None,
-    earlier: Tagger | None,
-    settings: Settings,
-    checkpoint: Checkpoint,
+def _is_same_file(model: ModelLike | None, out: str | os.PathLike | None) -> bool:
+    return bool(
+        isinstance(model, str | os.PathLike)
+        and out
+        and Path(model).resolve() == Path(out).resolve()
+    )
+
+
+def _by_method(
+    method: str, source: Source, encoder: str | None, settings: Settings, checkpoint: Checkpoint
 ) -> Tagger:
-    spec = earlier.encoder if earlier else None
-    if source.features is None and not earlier:  # Embedding is slow, so look at the text first.
-        lists = read_words(source)
-        photos_needed(source.path, lists.words, lists.counts, 1)
-        spec = encoder_spec(encoder)
-        has_tower = has_text_tower(spec)
-        photos_needed(source.path, lists.words, lists.counts, settings.min_count, has_tower)
-    source = features_for(earlier, source, encoder) if earlier else with_features(source, encoder)
-    spec = source.encoder if encoder else spec or source.encoder
-    text_model = text_models.for_training(settings, spec)
-    lists, num_features = read_words(source), table_of(source).shape[1]
-    photos_needed(source.path, lists.words, lists.counts, 1)
-    memories = [earlier.memory] if earlier and earlier.memory else []
-
-    totals = collections.Counter(dict(zip(lists.words, lists.counts.tolist(), strict=True)))
-    for old in memories:
-        totals.update(dict(zip(old.words, old.sums.word_counts.tolist(), strict=True)))
-    words, counts = list(totals), np.array(list(totals.values()))
-    has_tower = bool(text_model and text_model.is_tower)
-    photos_needed(source.path, words, counts, settings.min_count, has_tower)
-    tracked = memory.worth_tracking(words, counts, settings.min_count, num_features)
-    _require_room(num_features, len(tracked))
-
-    # The source's own words come first among the totals.
-    data = TrainingSet(source, lists.within([words[i] for i in tracked if i < len(lists.words)]))
-    fresh = absorb(data, earlier.memory if earlier else None, checkpoint)
-    joined = memory.join([*memories, fresh], settings.min_count)
-    return consolidate(joined, settings, spec, text_model)
-
-
-def _by_method(method: str, source: Source, settings: Settings, checkpoint: Checkpoint) -> Tagger:
     from weblearn_jax.workflows import word_baselines  # The default method need not wait for it.
 
-    lists = _vocabulary(source, read_words(source), settings)
-    _require_room(table_of(source).shape[1], len(lists.words))
-    predictor = word_baselines.fit(method, TrainingSet(source, lists), settings, checkpoint)
-    return _without_memory(method, source, lists, predictor, settings)
+    def embed(photos: Source, lists: WordLists) -> Source:
+        _vocabulary(photos, lists, settings)
+        return first_features(photos, encoder)
+
+    data = teaching_photos(source, embed)
+    data.require_variety()
+    data = data.without_copies()
+    data = data._replace(lists=_vocabulary(source, data.lists, settings))
+    require_room(table_of(data.source).shape[1], len(data.lists.words))
+    predictor = word_baselines.fit(method, data, settings, checkpoint)
+    return _without_memory(method, data.source, data.lists, predictor, settings)
 
 
 def _by_text_alone(source: Source, settings: Settings) -> Tagger:
-    """Captions only give it its vocabulary. Without them, that is `COMMON_WORDS`."""
+    """Captions only give it its vocabulary. With too few, that is `COMMON_WORDS`."""
     if not (source.encoder and has_text_tower(source.encoder)):
         made = f"comes from {source.encoder.name}" if source.encoder else "records no encoder"
         raise InputError(
@@ -173,7 +152,7 @@ def _by_text_alone(source: Source, settings: Settings) -> Tagger:
     if lists.counts.max(initial=0) >= settings.min_count:
         lists = _vocabulary(source, lists, settings)
     else:
-        lists = lists.within(list(dict.fromkeys([*lists.words, *COMMON_WORDS])))
+        lists = lists.within(COMMON_WORDS)
     classifier, lexicon, _ = text_alone(text_models.open_tower(source.encoder), lists.words)
     tagger = _without_memory(ZERO_SHOT, source, lists, classifier, settings)
     return dataclasses.replace(tagger, lexicon=lexicon)
@@ -198,19 +177,8 @@ def _without_memory(
         photos=len(table_of(source)),
         mean_feature=signature.mean,
         feature_power=signature.power,
+        feature_origin=table_of(source).origin,
         encoder=source.encoder,
         predictor=predictor,
         settings={"asked": settings._asdict()},
     )
-
-
-def _require_room(num_features: int, num_words: int) -> None:
-    """Refuses at once a run that would end, much later, out of memory."""
-    needed = 4 * num_features * (8 * num_features + 4 * num_words)
-    device = jax.local_devices()[0].memory_stats() or {}
-    room = min(psutil.virtual_memory().total, device.get("bytes_limit", np.inf))
-    if needed > room:
-        raise InputError(
-            f"{num_words:,} words of {num_features:,} features need about {needed / 1e9:,.1f} GB, "
-            f"and this machine has {room / 1e9:,.1f}. Raise --min_count, or use fewer features."
-        )

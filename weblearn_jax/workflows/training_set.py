@@ -1,37 +1,109 @@
-"""A source's photos as batches to learn from."""
+"""Which photos of a source teach, and those photos as batches to learn from."""
 
-from collections.abc import Iterator, Sequence
+import logging
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Batch
+from weblearn_jax.data.selection import Subset
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.words.vocabulary import WordLists
-from weblearn_jax.workflows.inputs import Block, read_blocks, require_finite
-from weblearn_jax.workflows.keys import Keys, photo_keys
+from weblearn_jax.data.words.vocabulary import WordLists, read_words
+from weblearn_jax.tagging import copies
+from weblearn_jax.tagging.ledger import Ledger
+from weblearn_jax.workflows import hosts
+from weblearn_jax.workflows.inputs import Block, read_blocks, require_finite, table_of
 from weblearn_jax.workflows.settings import Settings
+
+_log = logging.getLogger(__name__)
 
 
 class TrainingSet(NamedTuple):
+    """Photos with features, their words, and the sketches by which their copies are known."""
+
     source: Source
     lists: WordLists
+    sketches: copies.Sketches
+
+    @staticmethod
+    def of(source: Source, lists: WordLists | None = None) -> "TrainingSet":
+        """All its photos. Refuses features that are not finite."""
+        return TrainingSet(source, lists or read_words(source), _sketches(source))
+
+    def lessons(self) -> Ledger:
+        return Ledger.of(self.sketches, self.lists.names, self.lists.photos, self.lists.words)
+
+    def without_copies(self) -> "TrainingSet":
+        """One photo of each group of near-copies, for a method that takes no weights."""
+        order = np.argsort(self.lessons().keys, kind="stable")
+        rows = np.sort(order[np.unique(copies.leaders(self.sketches[order], near=True))])
+        if len(rows) == len(order):
+            return self
+        _log.info("Left out %s copies and near-copies.", f"{len(order) - len(rows):,}")
+        return TrainingSet(Subset(self.source, rows), self.lists.take(rows), self.sketches[rows])
+
+    def require_variety(self) -> None:
+        if len(self.sketches) > 1 and not np.ptp(self.sketches.view(np.uint16), axis=0).any():
+            raise InputError(
+                f"{self.source.path}: every photo has the same features, so nothing can be learned."
+            )
 
     def batches(
         self, most_rows: int, order: np.ndarray | None = None
-    ) -> Iterator[tuple[Batch, Keys]]:
-        """Padded batches of raw features, each with the keys of its real rows."""
-        width = self.lists.usual_width
+    ) -> Iterator[tuple[Batch, np.ndarray]]:
+        """Padded batches of raw features, each with a number for each real row to tell it by."""
+        width = self.lists.photos.usual_width
 
-        def prepare(block: Block) -> tuple[Batch, Keys]:
-            require_finite(self.source, *block)
-            words = self.lists.padded(block.rows, width)
+        def prepare(block: Block) -> tuple[Batch, np.ndarray]:
+            words = self.lists.photos.padded(block.rows, width)
             padding = (0, len(block.features) - len(words)), (0, 0)
-            words = np.pad(words, padding, constant_values=-1)
-            return Batch(block.features, words), photo_keys(self.lists, block)  # type: ignore[arg-type]
+            stamps = self.lists.digests[block.rows, 0] ^ zlib.crc32(self.sketches[block.rows])
+            return Batch(block.features, np.pad(words, padding, constant_values=-1)), stamps  # type: ignore[arg-type]
 
-        return read_blocks(self.source, most_rows, "Learning", prepare, order)
+        return read_blocks(table_of(self.source), most_rows, "Learning", prepare, order)
+
+
+def teaching_photos(source: Source, embed: Callable[[Source, WordLists], Source]) -> TrainingSet:
+    """Those with words, outside the splits that are held out. Only they are embedded.
+
+    Args:
+        source: As it was opened.
+        embed: Gives photos their features. It may first refuse them by their words, which is quick.
+    """
+    lists = read_words(source)
+    held_out = lists.held_out & (not source.all_splits_asked and not lists.held_out.all())
+    silent = (lists.photos.lengths == 0) & ~held_out
+    if held_out.any():
+        _log.warning(
+            "Left out %s photos of test and validation splits. `--split all` learns them too.",
+            f"{held_out.sum():,}",
+        )
+    if not len(rows := np.flatnonzero(~held_out & ~silent)):
+        photos_needed(source.path, [], np.zeros(0), 1)
+    if silent.any():
+        _log.warning("Left out %s photos that have no words, until they do.", f"{silent.sum():,}")
+    if len(rows) < len(silent):
+        source, lists = Subset(source, rows), lists.take(rows)
+    source = embed(source, lists)
+    all_usable = len(table_of(source)) == len(rows)
+    return TrainingSet.of(source, lists if all_usable else None)
+
+
+def _sketches(source: Source) -> copies.Sketches:
+    table = table_of(source)
+    sketches = np.zeros((len(table), copies.SKETCH_SIZE), np.float16)
+
+    def add(block: Block) -> None:
+        sketches[block.rows] = np.asarray(copies.sketch(block.features))[: len(block.rows)]
+        require_finite(source, block.rows, sketches[block.rows])
+
+    with hosts.together():
+        for _ in read_blocks(table, 2048, "Comparing", add, hosts.own_rows(len(table))):
+            pass
+    return hosts.total(sketches.view(np.uint32)).view(np.float16)  # Each is 0 in all but one.
 
 
 def photos_needed(

@@ -1,5 +1,6 @@
 """Opening a source, whatever its layout."""
 
+import copy
 import itertools
 import logging
 import os
@@ -71,6 +72,10 @@ def open_source(path: str | os.PathLike | InMemory, **options: Unpack[ReadOption
     """
     if unknown := options.keys() - ReadOptions.__annotations__.keys():
         raise TypeError(f"open_source() got unexpected options: {', '.join(sorted(unknown))}")
+    if str(options.get("split")).lower() == "all":
+        whole = copy.copy(open_source(path, **options | {"split": None}))
+        whole.all_splits_asked = True
+        return whole
     if isinstance(path, InMemory):
         return path.read_with(options)
     path, split = Path(path), options.get("split")

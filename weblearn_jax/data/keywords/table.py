@@ -6,21 +6,11 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.atomic import replacing
-from weblearn_jax.data.discovery.own_output import is_own_output
 from weblearn_jax.data.metadata.fields import Fields
 from weblearn_jax.data.tables.columns import KEYWORD_TABLE
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\uff1d", "\uff0b", "\uff0d", "\uff20")
-
-
-def check_destination(path: Path) -> None:
-    if path.exists() and not (path.is_file() and (is_own_output(path) or not path.stat().st_size)):
-        raise InputError(
-            f"{path} exists and was not written by `weblearn tag`, so it is left as it is. "
-            "Give --csv another name."
-        )
 
 
 def write_table(path: Path, rows: Sequence[tuple[str, Fields]]) -> str:
@@ -31,7 +21,7 @@ def write_table(path: Path, rows: Sequence[tuple[str, Fields]]) -> str:
     separator = next(mark for mark in marks if mark not in text)
     separator = ", " if separator == "," else f" {separator} "
     with (
-        replacing(path.resolve()) as scratch,
+        replacing(path) as scratch,
         # Excel takes a file for UTF-8 only if it has a byte-order mark.
         scratch.open("w", encoding="utf-8-sig", errors="surrogateescape", newline="") as file,
     ):

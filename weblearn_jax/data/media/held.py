@@ -51,10 +51,6 @@ def hold(picture: Any) -> HeldMedia:
     return media
 
 
-def is_at_hand(media: Media | None) -> bool:
-    return isinstance(media, HeldMedia) or bool(media and media.path.exists())
-
-
 def _as_bytes(values: Any) -> Any:
     import numpy as np
 

@@ -5,10 +5,13 @@ has changed, are the same job: compute what the journal lacks.
 """
 
 import hashlib
+import itertools
 import json
 import os
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +19,7 @@ from weblearn_jax.data.atomic import replacing
 from weblearn_jax.data.items import Media
 
 DTYPE = np.dtype("<f2")
+DIGEST_LENGTH = 24
 _COPY_ROWS = 16_384
 
 
@@ -32,42 +36,75 @@ def stamp(media: Media) -> str:
 
 def digest(text: str) -> str:
     """A short name for a stamp or another key, which gives away no paths."""
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
+    return hashlib.blake2b(
+        text.encode(errors="surrogatepass"), digest_size=DIGEST_LENGTH // 2
+    ).hexdigest()
+
+
+class Entry(NamedTuple):
+    row: int
+    picture: str  # The digest of its pixels, if it is known.
+    checksum: str  # Of its row, likewise.
 
 
 class Journal:
     """Two files that grow side by side: raw rows, and a line with each row's stamp.
 
-    A row counts once its line is whole. The caller keeps other processes out.
+    A row counts once its line is whole. The caller keeps other writers out.
     """
 
-    def __init__(self, folder: Path, num_features: int) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+    def __init__(self, folder: Path, num_features: int, *, read_only: bool = False) -> None:
         self._table, self._stamps = folder / "rows.f16", folder / "stamps.jsonl"
-        self._num_features = num_features
+        self._num_features, self._read_only = num_features, read_only
+        if not read_only:
+            folder.mkdir(parents=True, exist_ok=True)
         self._recover()
 
     def __contains__(self, stamp: str) -> bool:
-        return stamp in self._rows
+        return stamp in self._entries
 
-    def add(self, stamps: Sequence[str], features: np.ndarray) -> None:
+    def add(self, stamps: Sequence[str], pictures: Sequence[str], features: np.ndarray) -> None:
+        rows = np.ascontiguousarray(features, DTYPE)
         with self._table.open("ab") as table:
-            table.write(features.astype(DTYPE).tobytes())
+            table.write(rows.tobytes())
             table.flush()
             os.fsync(table.fileno())  # Else a power cut could keep a line but not its row.
+        entries = map(Entry, itertools.count(self._count), pictures, map(_checksum, rows))
+        added = dict(zip(stamps, entries, strict=True))
         with self._stamps.open("ab") as lines:
-            lines.write(_lines(stamps))
-        self._rows.update((stamp, self._count + row) for row, stamp in enumerate(stamps))
+            lines.write(_lines(added))
+        self._entries |= added
         self._count += len(stamps)
 
     def table(self) -> np.ndarray:
         """All rows, mapped into memory."""
+        shape = self._count, self._num_features
         return np.asarray(
-            np.memmap(self._table, DTYPE, "r", shape=(self._count, self._num_features))
+            np.memmap(self._table, DTYPE, "r", shape=shape) if self._count else np.empty(shape)
         )
 
     def rows(self, stamps: Iterable[str]) -> np.ndarray:
-        return np.array([self._rows[stamp] for stamp in stamps], int)
+        return np.array([self._entries[stamp].row for stamp in stamps], int)
+
+    def pictures(self, stamps: Iterable[str]) -> list[str]:
+        return [self._entries[stamp].picture for stamp in stamps]
+
+    def by_picture(self) -> Callable[[str], np.ndarray | None]:
+        """A look-up of the rows that are here now and are sound."""
+        entries, table = {entry.picture: entry for entry in self._entries.values()}, self.table()
+
+        def look_up(picture: str) -> np.ndarray | None:
+            entry = entries.get(picture)
+            return table[entry.row] if entry and _is_sound(entry, table) else None
+
+        return look_up
+
+    def drop_damaged(self, stamps: Iterable[str]) -> None:
+        """Forgets those of these rows that the disk has spoiled, so that they are made again."""
+        table = self.table()
+        for stamp in stamps:
+            if (entry := self._entries.get(stamp)) and not _is_sound(entry, table):
+                del self._entries[stamp]
 
     def prune(self, current: set[str]) -> None:
         """Drops the rows of changed and deleted files, once they are over a quarter of all.
@@ -76,7 +113,7 @@ class Journal:
             current: Stamps known to be up to date. The files of the others are looked at, since
                 they may belong to another split of the source.
         """
-        kept = [stamp for stamp in self._rows if stamp in current or _is_current(stamp)]
+        kept = {s: entry for s, entry in self._entries.items() if s in current or _is_current(s)}
         if 4 * len(kept) >= 3 * self._count:
             return
         table, rows = self.table(), self.rows(kept)
@@ -90,18 +127,30 @@ class Journal:
 
     def _recover(self) -> None:
         """Reads the journal, and cuts off whatever a crash left unfinished."""
-        with self._table.open("ab") as table, self._stamps.open("a+b") as lines:
-            row_bytes = self._num_features * DTYPE.itemsize
+        mode, row_bytes = "rb" if self._read_only else "a+b", self._num_features * DTYPE.itemsize
+        with self._table.open(mode) as table, self._stamps.open(mode) as lines:
             lines.seek(0)
-            whole = lines.read().split(b"\n")[:-1][: table.tell() // row_bytes]
-            table.truncate(len(whole) * row_bytes)
-            lines.truncate(sum(len(line) + 1 for line in whole))
-        self._rows = {line.decode("latin-1"): row for row, line in enumerate(whole)}
+            whole = lines.read().split(b"\n")[:-1][: table.seek(0, os.SEEK_END) // row_bytes]
+            if not self._read_only:
+                table.truncate(len(whole) * row_bytes)
+                lines.truncate(sum(len(line) + 1 for line in whole))
+        fields = ([*line.decode("latin-1").split("\t"), "", ""] for line in whole)
+        self._entries = {own[0]: Entry(row, own[1], own[2]) for row, own in enumerate(fields)}
         self._count = len(whole)
 
 
-def _lines(stamps: Sequence[str]) -> bytes:
-    return "".join(f"{stamp}\n" for stamp in stamps).encode("ascii")
+def _checksum(row: np.ndarray) -> str:
+    return str(zlib.crc32(row.data))
+
+
+def _is_sound(entry: Entry, table: np.ndarray) -> bool:
+    row = table[entry.row]
+    return _checksum(row) == entry.checksum if entry.checksum else bool(row.any())
+
+
+def _lines(entries: Mapping[str, Entry]) -> bytes:
+    lines = (f"{stamp}\t{entry.picture}\t{entry.checksum}\n" for stamp, entry in entries.items())
+    return "".join(lines).encode("latin-1")
 
 
 def _is_current(line: str) -> bool:

@@ -3,16 +3,21 @@
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.atomic import replacing
 from weblearn_jax.data.features import EncoderSpec, Features
 from weblearn_jax.data.items import Item
+from weblearn_jax.data.source import Source
 from weblearn_jax.data.store.item_lines import item_line
+from weblearn_jax.data.store.journal import DIGEST_LENGTH, digest
 from weblearn_jax.data.store.manifest import Manifest, ShardFiles, write_manifest
+from weblearn_jax.data.store.reading import map_features, open_store
 
 SHARD_ROWS = 1 << 17
 
@@ -64,16 +69,37 @@ def remove_leftovers(folder: Path, in_use: Sequence[ShardFiles]) -> None:
             path.unlink()
 
 
-def fingerprinted_rows(folder: Path, manifest: Manifest) -> Iterator[tuple[list[str], np.ndarray]]:
-    """Each shard's fingerprints and features. A damaged shard is passed over, to be made again."""
+class Fingerprinted(NamedTuple):
+    """A store with the digests of each row's stamp and picture, or "" where it has none."""
+
+    store: Source
+    stamps: list[str]
+    pictures: list[str]
+
+
+def fingerprint(stamp: str, picture: str) -> str:
+    return digest(stamp) + picture
+
+
+def open_fingerprinted(folder: Path, manifest: Manifest) -> Fingerprinted | None:
+    """None for a damaged store, which is mended by embedding again."""
+    try:
+        store = open_store(folder)
+        store.ids()
+    except InputError:
+        return None
+    found: list[str] = []
     for shard in manifest.shards:
+        rows = len(map_features(folder / shard.features))
         try:
-            fingerprints = np.load(folder / shard.fingerprints).astype(str).tolist()
-            table = np.load(folder / shard.features, mmap_mode="r")
+            own = np.load(folder / shard.fingerprints).astype(str).tolist()
         except (OSError, ValueError, EOFError):
-            continue
-        if len(fingerprints) == len(table):
-            yield fingerprints, table
+            own = []
+        found += own if len(own) == rows else [""] * rows
+    stamps, pictures = (
+        [text[part] for text in found] for part in np.s_[:DIGEST_LENGTH, DIGEST_LENGTH:]
+    )
+    return Fingerprinted(store, stamps, pictures)
 
 
 def _save(path: Path, array: np.ndarray) -> None:

@@ -2,15 +2,23 @@
 
 import array
 import collections
+import functools
 import hashlib
 import itertools
+import os
+import re
 import struct
+import threading
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.ragged import Ragged, places
 from weblearn_jax.data.ahead import usable_cores
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.progress import progress_bar
@@ -18,64 +26,59 @@ from weblearn_jax.data.source import Source
 from weblearn_jax.data.store.reading import FeatureStore
 from weblearn_jax.data.words.text import item_words
 
+MAX_WORDS = 2048  # Of one photo. Every photo of its block is padded to as many.
+
 _PART_PHOTOS = 4096
 _SHARED_PHOTOS = 2**17  # Fewer are read sooner than processes start.
 _MOST_WORKERS = 16
+_HELD_OUT = re.compile(r"(test(ing)?|val(id(ation)?)?|dev|eval)(?![a-z])", re.IGNORECASE)
 _DIGESTS = struct.Struct("<8sQQ")
 
 
 class WordLists(NamedTuple):
-    """Photo i has the distinct words `ids[starts[i] : starts[i + 1]]`."""
+    """Each photo's distinct words, as ids."""
 
     words: list[str]
-    starts: np.ndarray
-    ids: np.ndarray
+    photos: Ragged
     digests: np.ndarray  # (n, 3): of each photo's id and words, of its id, and of its words.
+    held_out: np.ndarray  # Whether each is in a split for testing or validation.
 
     @property
     def counts(self) -> np.ndarray:
         """The number of photos that have each word."""
-        return np.bincount(self.ids, minlength=len(self.words))
+        return self.photos.counts(len(self.words))
+
+    @property
+    def names(self) -> np.ndarray:
+        return self.digests[:, 1]
 
     def within(self, words: Sequence[str]) -> "WordLists":
         """The same photos, with ids into another vocabulary and without the words outside it."""
-        position = {word: index for index, word in enumerate(words)}
-        ids = np.array([position.get(word, -1) for word in self.words], np.int32)[self.ids]
-        dropped = np.flatnonzero(ids < 0)
-        starts = self.starts - np.searchsorted(dropped, self.starts)
-        return WordLists(list(words), starts, ids[ids >= 0], self.digests)
+        new_ids = places(self.words, words)
+        return self._replace(words=list(words), photos=self.photos.renumbered(new_ids))
 
-    def padded(self, rows: np.ndarray, width: int = 1) -> np.ndarray:
-        """These photos' ids padded with -1, to `width` or to a power of two that holds them."""
-        lengths = self.starts[rows + 1] - self.starts[rows]
-        longest = int(lengths.max(initial=0))
-        columns = np.arange(width if longest <= width else 1 << (longest - 1).bit_length())
-        block = np.full((len(rows), len(columns)), -1, np.int32)
-        filled = columns < lengths[:, None]
-        block[filled] = self.ids[(self.starts[rows, None] + columns)[filled]]
-        return block
-
-    @property
-    def usual_width(self) -> int:
-        """A width for `padded` that spares most blocks a shape of their own."""
-        longest = int(np.diff(self.starts).max(initial=1))
-        return min(1 << (max(longest, 1) - 1).bit_length(), 128)
+    def take(self, rows: np.ndarray) -> "WordLists":
+        """Some photos, with only the words that they have."""
+        some = WordLists(
+            self.words, self.photos.take(rows), self.digests[rows], self.held_out[rows]
+        )
+        return some.within([self.words[index] for index in np.flatnonzero(some.counts)])
 
 
 def read_words(source: Source) -> WordLists:
     """Words are numbered in order of first appearance."""
     total = None if source.features is None else len(source.features)
     with progress_bar("Reading words", total) as bar:
-        numbers = _numbering()
-        ids, lengths, digests = array.array("i"), array.array("q", [0]), bytearray()
+        numbers, digests, held_out = _numbering(), bytearray(), bytearray()
+        ids, lengths = array.array("i"), array.array("q", [0])
         for part in _parts(source):
             renumbered = np.fromiter(map(numbers.__getitem__, part.words), np.int32)
-            ids.frombytes(renumbered[part.ids].tobytes())
-            lengths.frombytes(np.diff(part.starts).tobytes())
+            ids.frombytes(renumbered[part.photos.ids].tobytes())
+            lengths.frombytes(part.photos.lengths.tobytes())
             digests += part.digests.tobytes()
+            held_out += part.held_out.tobytes()
             bar.update(len(part.digests))
-    starts = np.cumsum(lengths)
-    return WordLists(list(numbers), starts, np.asarray(ids), _in_threes(digests))
+    return _assembled(numbers, np.cumsum(lengths), ids, digests, held_out)
 
 
 def _parts(source: Source) -> Iterator[WordLists]:
@@ -85,7 +88,13 @@ def _parts(source: Source) -> Iterator[WordLists]:
 
         workers = min(usable_cores(), _MOST_WORKERS)
         share = joblib.Parallel(
-            workers, return_as="generator", batch_size=1, max_nbytes=None, idle_worker_timeout=2
+            workers,
+            return_as="generator",
+            batch_size=1,
+            max_nbytes=None,
+            idle_worker_timeout=2,
+            initializer=_end_with,
+            initargs=(os.getpid(),),
         )
         return share(map(joblib.delayed(_word_lists), source.excerpts()))
     items = source.items()
@@ -93,21 +102,50 @@ def _parts(source: Source) -> Iterator[WordLists]:
 
 
 def _word_lists(items: Iterable[Item]) -> WordLists:
-    numbers = _numbering()
+    numbers, held_out = _numbering(), bytearray()
     ids, starts, digests = array.array("i"), array.array("q", [0]), bytearray()
     for item in items:
         words = sorted(set(item_words(item)))
+        if len(words) > MAX_WORDS:
+            raise InputError(
+                f"{item.id[:200]!r} has {len(words):,} different words or tags, over the limit of "
+                f"{MAX_WORDS:,} for a photo. Shorten its text, or remove it."
+            )
+        held_out.append(_is_held_out(item.split))
         ids.extend(map(numbers.__getitem__, words))
         starts.append(len(ids))
         text = "\n".join([item.id, *words]).encode(errors="replace")
         name = item.id.encode(errors="replace")
         both = hashlib.blake2b(text, digest_size=8).digest()
         digests += _DIGESTS.pack(both, zlib.crc32(name), zlib.crc32(text[len(name) :]) << 32)
-    return WordLists(list(numbers), np.asarray(starts), np.asarray(ids), _in_threes(digests))
+    return _assembled(numbers, starts, ids, digests, held_out)
 
 
-def _in_threes(digests: bytearray) -> np.ndarray:
-    return np.frombuffer(digests, "<u8").reshape(-1, 3)
+def _assembled(
+    numbers: dict[str, int],
+    starts: ArrayLike,
+    ids: ArrayLike,
+    digests: bytearray,
+    held_out: bytearray,
+) -> WordLists:
+    photos, threes = Ragged(np.asarray(starts), np.asarray(ids)), np.frombuffer(digests, "<u8")
+    return WordLists(list(numbers), photos, threes.reshape(-1, 3), np.frombuffer(held_out, bool))
+
+
+@functools.lru_cache(maxsize=256)
+def _is_held_out(split: str | None) -> bool:
+    return bool(split and _HELD_OUT.match(split))
+
+
+def _end_with(parent: int) -> None:
+    """A worker whose parent is killed would wait for ever on its pipe."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _numbering() -> dict[str, int]:

@@ -1,0 +1,103 @@
+"""Taking photos or words out of a model."""
+
+import dataclasses
+import logging
+import os
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+
+from weblearn_jax.core.errors import InputError
+from weblearn_jax.data.options import ReadOptions
+from weblearn_jax.storage.tagger import ModelLike, Tagger, load_teachable, saving
+from weblearn_jax.tagging import revision
+from weblearn_jax.workflows import text_models
+from weblearn_jax.workflows.absorb import carry_out
+from weblearn_jax.workflows.consolidate import consolidate
+from weblearn_jax.workflows.features import named_encoder
+from weblearn_jax.workflows.inputs import SourceLike, features_for, opened
+from weblearn_jax.workflows.old_keys import adopted
+from weblearn_jax.workflows.open_vocabulary import listed
+from weblearn_jax.workflows.settings import Settings
+from weblearn_jax.workflows.training_set import TrainingSet
+
+_log = logging.getLogger(__name__)
+
+
+def forget(
+    model: ModelLike,
+    source: SourceLike | None = None,
+    out: str | os.PathLike | None = None,
+    *,
+    words: str | Sequence[str] | None = None,
+    encoder: str | None = None,
+    **options: Unpack[ReadOptions],
+) -> Tagger:
+    """The model that training without these photos, and without these words, would have given.
+
+    Args:
+        model: A model that can learn more, or its path.
+        source: The photos, or their features. They are known by their pictures, so they need
+            neither their ids nor their captions.
+        out: Where to save the result, which may be the model's own path.
+        words: A list, or one string with commas.
+        encoder: Where the model's own encoder has moved or is not recorded.
+        **options: How to read the source.
+    """
+    if source is None and words is None:
+        raise InputError("Give the photos to forget, or the words with --words.")
+    if source is None and any(options.values()):
+        raise InputError("Flags for reading a source were given, but no source.")
+    with saving(out, teachable=True, made_from=[model]) as save:
+        tagger = load_teachable(model)
+        assert tagger.memory
+        memory, unwanted, data = tagger.memory, [] if words is None else listed(words), None
+        if source is not None:
+            data = TrainingSet.of(features_for(tagger, opened(source, options), encoder))
+            memory, fixed = adopted(memory, data, to_change=True, to_forget=True)
+            if fixed.any():
+                raise InputError(
+                    f"{data.source.ids([int(fixed.argmax())])[0]!r} was learned by an earlier "
+                    "release, which can take a photo back only under the id and the caption that "
+                    "it had then. Give it those, or train afresh without it."
+                )
+        change = revision.forgetting(memory, data.sketches if data else None, set(unwanted))
+        _report(change, tagger, data, unwanted)
+        settings = Settings(**tagger.settings["asked"])
+        plan = change.plan(settings.min_count)
+        if not plan.counts.size:
+            raise InputError(f"Nothing would be left of {model}. Delete it instead.")
+
+        spec = tagger.encoder
+        if encoder:
+            spec = named_encoder(tagger.signature, spec, encoder, model)
+        text_model = text_models.for_training(settings, spec)
+        memory = carry_out(plan, data.source.features if data else None)
+        result = consolidate(memory, settings, spec, text_model, [tagger])
+        save(result, dataclasses.replace(result, memory=tagger.memory))
+    return result
+
+
+def _report(
+    change: revision.Revision, tagger: Tagger, data: TrainingSet | None, words: list[str]
+) -> None:
+    """Says what will go, and refuses a run in which nothing would: its input is likely wrong."""
+    assert tagger.memory
+    unknown = sorted(set(words) - set(tagger.memory.words))
+    photos = np.count_nonzero(~change.wanted)
+    causes = (
+        [f"The model has learned none of the photos of {data.source.path}."]
+        if data and not photos
+        else []
+    )
+    if unknown:
+        causes.append(f"The model has never seen {', '.join(map(repr, unknown))}.")
+    if not photos and len(unknown) == len(words):
+        raise InputError(f"{' '.join(causes)} There is nothing to forget.")
+    for cause in causes:
+        _log.warning("%s", cause)
+    if data and photos:
+        _log.info(
+            "Forgetting %s photos, of the %s given.", f"{photos:,}", f"{len(data.sketches):,}"
+        )

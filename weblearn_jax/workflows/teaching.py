@@ -1,0 +1,91 @@
+"""The default method on a source: a new model, or an earlier one brought up to date."""
+
+import dataclasses
+import logging
+import zlib
+
+import numpy as np
+
+from weblearn_jax.data.source import Source
+from weblearn_jax.data.words.vocabulary import WordLists
+from weblearn_jax.encoders.image_model import encoder_spec, has_text_tower
+from weblearn_jax.storage.checkpoint import Checkpoint
+from weblearn_jax.storage.tagger import Tagger
+from weblearn_jax.tagging import revision
+from weblearn_jax.tagging.memory import Memory, rounded
+from weblearn_jax.workflows import hosts, text_models
+from weblearn_jax.workflows.absorb import carry_out, require_room
+from weblearn_jax.workflows.consolidate import consolidate
+from weblearn_jax.workflows.inputs import features_for, first_features, table_of
+from weblearn_jax.workflows.old_keys import adopted
+from weblearn_jax.workflows.settings import Settings
+from weblearn_jax.workflows.training_set import TrainingSet, photos_needed, teaching_photos
+
+_log = logging.getLogger(__name__)
+
+
+def teach(
+    source: Source,
+    encoder: str | None,
+    earlier: Tagger | None,
+    settings: Settings,
+    checkpoint: Checkpoint,
+) -> Tagger:
+    """Returns `earlier` itself if there is nothing new."""
+
+    def embed(photos: Source, lists: WordLists) -> Source:
+        hosts.require_same(zlib.crc32(lists.digests.data, zlib.crc32(ascii(settings).encode())))
+        if earlier:
+            return features_for(earlier, photos, encoder)
+        if photos.features is None:
+            has_tower = has_text_tower(encoder_spec(encoder))
+            photos_needed(source.path, lists.words, lists.counts, settings.min_count, has_tower)
+        photos = first_features(photos, encoder)
+        require_room(table_of(photos).shape[1], 0)
+        return photos
+
+    data = teaching_photos(source, embed)
+    table = table_of(data.source)
+    spec = data.source.encoder if encoder or not (earlier and earlier.encoder) else earlier.encoder
+    if not earlier:
+        data.require_variety()
+    change = _revision(earlier.memory if earlier and earlier.memory else None, data)
+    plan = change.plan(settings.min_count)
+    is_new = change.ledger.size > change.memories[0].ledger.size or not change.wanted.all()
+    if earlier and not is_new and not plan.relieves_copies:
+        _log.warning("Nothing new: the model has already learned these photos, with these words.")
+        if (settings, spec) == (Settings(**earlier.settings["asked"]), earlier.encoder):
+            return earlier
+
+    text_model = text_models.for_training(settings, spec)
+    has_tower = bool(text_model and text_model.is_tower)
+    photos_needed(
+        source.path, plan.revision.words, rounded(plan.counts), settings.min_count, has_tower
+    )
+    if plan.near_copies:
+        _log.info("%s copies and near-copies share a photo's weight.", f"{plan.near_copies:,}")
+    del data, change  # A large run needs their room.
+    memory = carry_out(plan, table, checkpoint)
+    del plan
+    tagger = consolidate(memory, settings, spec, text_model, [earlier] if earlier else [])
+    return dataclasses.replace(tagger, feature_origin=table.origin)
+
+
+def _revision(memory: Memory | None, data: TrainingSet) -> revision.Revision:
+    memory = memory or Memory.empty(table_of(data.source).shape[1])
+    memory, fixed = adopted(memory, data, to_change=True)
+    lessons, rows = data.lessons(), np.flatnonzero(~fixed)
+    if fixed.any():
+        lessons = lessons.take(rows)
+        _log.warning(
+            "%s photos have moved or been edited since an earlier release learned them, and keep "
+            "the words that they had then. Train afresh, once, to be able to edit them.",
+            f"{fixed.sum():,}",
+        )
+    change = revision.teaching(memory, lessons, data.lists.words, rows)
+    added, edited = change.ledger.size - memory.ledger.size, np.count_nonzero(~change.wanted)
+    if edited:
+        _log.info("Replacing the words of %s photos whose captions changed.", f"{edited:,}")
+    if 0 < added < len(rows):
+        _log.info("Left out %s photos already learned.", f"{len(rows) - added:,}")
+    return change
