@@ -1,9 +1,9 @@
 """The accuracy of `weblearn train`, stage by stage, beside Ridge tuned on the test split.
 
-    python -m benchmarks.quality --data=DIR [--cases=stages,unseen,instalments,repair]
+    python -m benchmarks.quality --data=DIR [--cases=stages,unseen,instalments,repair,copies]
 
 DIR holds the feature stores flickr8k, corel5k and web-captions, and multilabel/bibtex and
-multilabel/delicious as sparse matrices.
+multilabel/delicious as sparse matrices. The copies also need mirflickr, and the -siglip2 stores.
 """
 
 import numpy as np
@@ -16,10 +16,12 @@ from benchmarks.stores import load, print_table, source
 from weblearn_jax import metrics
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.words.text import item_words
+from weblearn_jax.encoders import DEFAULT_ENCODER
 
 SETS = ("flickr8k-1", "flickr8k", "corel5k", "web-captions", "bibtex", "delicious")
-CASES = flags.DEFINE_list("cases", "stages,unseen,instalments,repair", "What to measure.")
+CASES = flags.DEFINE_list("cases", "stages,unseen,instalments,repair,copies", "What to measure.")
 CHOSEN = flags.DEFINE_list("sets", ",".join(SETS), "The columns of the table of stages.")
+SPOILED = flags.DEFINE_list("spoiled", "web-captions,corel5k,corel5k-siglip2", "Those of copies.")
 
 PENALTIES = (0.1, 0.3, 1, 3, 10, 30, 100)
 STAGES = {
@@ -128,8 +130,40 @@ def repair():
     print(f"\nDoubted: {caught:.1%} of {len(planted)} planted words, {others:.1%} of the others.")
 
 
+def copies():
+    """Adds bursts, a second copy of everything, or photos with no words, to the training photos."""
+    columns = {}
+    for name in SPOILED.value:
+        (items, features), test = load(name, "train"), source(*load(name, "test"))
+        random, count = np.random.default_rng(0), len(items)
+        in_bursts = np.repeat(random.choice(count, count // 10, False), 4)
+        noise = 0.15 * features.std(0) * random.standard_normal(features[in_bursts].shape)
+        other = load(name.replace(name.partition("-siglip2")[0], "mirflickr"), "train")[1][:count]
+        additions = {
+            "clean": ([], features[:0]),
+            "a tenth in bursts of five": (
+                [items[row] for row in in_bursts],
+                features[in_bursts] + noise,
+            ),
+            "every photo twice": (items, features),
+            "as many with no words": ([Item("")] * len(other), other),
+        }
+        options = {"encoder": DEFAULT_ENCODER} if name.endswith("-siglip2") else {}
+        for addition, (more, their_features) in additions.items():
+            every = items + [item._replace(id=f"added-{i}") for i, item in enumerate(more)]
+            model = weblearn_jax.train(
+                source(every, np.vstack([features, their_features])), **options
+            )
+            if addition == "clean":
+                words = model.words
+            found = weblearn_jax.evaluate(model, test, words=words)
+            columns.setdefault(f"{name}: mAP", {})[addition] = found.map
+            columns.setdefault(f"{name}: calibration error", {})[addition] = found.calibration_error
+    print_table(columns)
+
+
 def main(_):
-    for case in (stages, unseen, instalments, repair):
+    for case in (stages, unseen, instalments, repair, copies):
         if case.__name__ in CASES.value:
             case()
 

@@ -111,16 +111,22 @@ def curve():
 
 
 def unseen():
-    """Strikes a random fifth of the words from every training caption."""
+    """Strikes each random fifth of the words in turn from every training caption."""
     columns = {}
     for name in SETS.value:
         (items, features), held_out, words = task(name)
-        struck = np.random.default_rng(0).choice(words, -(-len(words) // 5), False).tolist()
-        kept = [Item(item.id, tags=tuple(set(item_words(item)) - set(struck))) for item in items]
-        found = weblearn_jax.evaluate(train((kept, features)), source(*held_out), words=struck)
+        ours, theirs, gains = {}, rival(name, True), []
+        for fifth in np.array_split(np.random.default_rng(0).permutation(words), 5):
+            struck = set(fifth.tolist())
+            kept = [Item(item.id, tags=tuple(set(item_words(item)) - struck)) for item in items]
+            model = train((kept, features), linear=True)  # No stage touches a word never seen.
+            found = weblearn_jax.evaluate(model, source(*held_out), words=sorted(struck))
+            ours |= found.average_precisions
+            gains.append(found.map - np.mean([theirs[word] for word in struck]))
         columns[name] = {
-            "struck-out words": found.map,
-            "zero-shot, centred": np.mean([rival(name, True)[word] for word in struck]),
+            "struck-out words": np.mean([*ours.values()]),
+            "zero-shot, centred": np.mean([*theirs.values()]),
+            "the gain on the worst fifth": min(gains),
         }
     print_table(columns)
 

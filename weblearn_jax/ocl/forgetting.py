@@ -81,7 +81,7 @@ def _cosine_basis(num_words: int, rank: int) -> Float[Array, "m r"]:
 def _shifted_inverse(inverse: Array, scale: Array, shift: ArrayLike) -> tuple[Array, Array]:
     """(scale B + shift I)^-1 = M^-1 B^-1, and M^-1, where M = scale I + shift B^-1."""
     # Solving on the state itself would give it LAPACK's column order, and every step a copy.
-    lower = linalg.cholesky(shift * inverse.T, scale)
+    lower = linalg.cholesky(inverse.T * shift, scale)
     shrinkage = linalg.solve_factored(lower, jnp.eye(len(lower), dtype=lower.dtype))
     shifted = matmul(shrinkage, inverse)
     return (shifted + shifted.T) / 2, shrinkage
