@@ -35,3 +35,9 @@ def test_tight_classes_and_a_slow_pan_are_not_one_photo():
     pan = np.cos(angles) * classes[0] + np.sin(angles) * classes[1]
     groups = copies.leaders(sketches(np.vstack([pan, random.normal(size=(250, 96))])), near=True)
     assert len(set(groups[:50])) >= 4
+
+
+def test_a_few_photos_of_very_tight_classes_stay_apart():
+    random = np.random.default_rng(0)
+    classes = random.normal(size=(3, 96))[np.arange(18) % 3] + random.normal(0, 0.02, (18, 96))
+    assert len(set(copies.leaders(sketches(classes), near=True))) == 18

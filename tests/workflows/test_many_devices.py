@@ -13,7 +13,7 @@ import weblearn_jax
 from tests import stores
 from tests.tiny_encoders import write_bert
 
-ITEMS, FEATURES = stores.draw(401)
+ITEMS, FEATURES = stores.draw_captioned(401)
 ITEMS[0]["captions"][0] += " kite"  # Neither the photos nor the words divide evenly.
 
 # The command, in small blocks. With DIE_AT set, it is killed as it writes that many checkpoints.
@@ -78,7 +78,7 @@ def store(tmp_path_factory):
 
 def assert_equals_one_device(path, store, text_encoder="none"):
     ours, alone = weblearn_jax.load(path), weblearn_jax.train(store, text_encoder=text_encoder)
-    np.testing.assert_array_equal(ours.memory.keys, alone.memory.keys)
+    np.testing.assert_array_equal(ours.memory.ledger.keys, alone.memory.ledger.keys)
     scores = [weblearn_jax.score(model, store).scores for model in (ours, alone)]
     np.testing.assert_allclose(*scores, atol=1e-3)
 

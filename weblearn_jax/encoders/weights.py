@@ -7,7 +7,7 @@ import json
 import logging
 import os
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 import ml_dtypes  # noqa: F401 (it lets NumPy read weights that were saved in bfloat16)
@@ -23,6 +23,7 @@ from weblearn_jax.data.store.journal import digest, stamp
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 WEIGHTS_INDEX = "model.safetensors.index.json"  # In its place, for weights in several files.
+_HIDDEN = "local folder "
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class Pretrained:
     def __init__(
         self, name: str | os.PathLike, model_types: Collection[str], *, download: bool = True
     ) -> None:
-        folder, self._may_download = Path(name).expanduser(), download
+        folder, self._may_download = Path(_revealed(str(name))).expanduser(), download
         self._folder = folder.resolve() if folder.is_dir() else None
         self.name = str(self._folder or name)
         self.config = self.read_json(CONFIG)
@@ -91,6 +92,29 @@ class Pretrained:
 
     def tensors(self) -> "Tensors":
         return Tensors(self.weight_files, prefix=f"{self.model_type}.")
+
+
+def without_path(name: str) -> str:
+    """A Hugging Face name as it is, or for a folder a name that only this machine can follow."""
+    if not (PurePosixPath(name).is_absolute() or PureWindowsPath(name).is_absolute()):
+        return name
+    with contextlib.suppress(OSError), replacing(cache_folder("encoders") / digest(name)) as note:
+        note.write_bytes(os.fsencode(name))
+    return _HIDDEN + digest(name)
+
+
+def _revealed(name: str) -> str:
+    if not name.startswith(_HIDDEN):
+        return name
+    try:
+        return os.fsdecode(
+            (cache_folder("encoders") / Path(name.removeprefix(_HIDDEN)).name).read_bytes()
+        )
+    except OSError:
+        raise Unavailable(
+            "The model's encoder was a folder on the machine that exported it. "
+            "Name a copy of that folder with --encoder."
+        ) from None
 
 
 class Tensors:

@@ -24,8 +24,8 @@ Sketches = Float[np.ndarray, "n 32"]
 
 # Squared distances, as shares of the mean one between two photos.
 _SAME, _NEAR = 0.003, 0.05
-_ROUNDING = 1e-5, 2e-3  # The bounds of "the same": float16's error, and ten times bfloat16's.
-# Where a set falls into tight classes, a near-copy is also far closer than this usual neighbour.
+_ROUNDING = 1e-6, 2e-3  # The bounds of "the same": float16's error, and ten times bfloat16's.
+# Where a set falls into tight classes, a copy is also far closer than this usual neighbour.
 _NEIGHBOUR, _OF_NEIGHBOUR = 8, 0.15
 _SAMPLE = 1024
 
@@ -69,17 +69,15 @@ def find(known: Sketches, sketches: Sketches, *, near: bool = False) -> Int[np.n
 
 
 def _limit(sketches: Sketches, near: bool) -> float:
-    sample = sketches[:: -(-len(sketches) // _SAMPLE)].astype(np.float32)
+    sample = sketches[:: -(-len(sketches) // _SAMPLE)].astype(np.float64)
     sample -= sample.mean(0)
     lengths = (sample**2).sum(1)
-    between = 2 * float(lengths.mean())
-    same = float(np.clip(_SAME * between, *_ROUNDING))
-    if not near:
-        return same
     distances = lengths[:, None] + lengths - 2 * sample @ sample.T
-    rank = min(_NEIGHBOUR, len(sample) - 1)
-    to_neighbour = float(np.median(np.partition(distances, rank)[:, rank]))
-    return max(same, min(_NEAR * between, _OF_NEIGHBOUR * to_neighbour))
+    rank = min(_NEIGHBOUR, max(2, len(sample) // _NEIGHBOUR), len(sample) - 1)
+    local = _OF_NEIGHBOUR * float(np.median(np.partition(distances, rank)[:, rank]))
+    between = 2 * float(lengths.mean())
+    same = float(np.clip(min(_SAME * between, local), *_ROUNDING))
+    return max(same, min(_NEAR * between, local)) if near else same
 
 
 def _close_pairs(sketches: Sketches, limit: float, sorts: int) -> Int[np.ndarray, "2 pairs"]:

@@ -2,19 +2,16 @@
 
 import dataclasses
 import os
-from pathlib import PurePosixPath, PureWindowsPath
 from typing import cast
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.metadata.fields import leaf
+from weblearn_jax.encoders.weights import without_path
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load, saving
 from weblearn_jax.tagging import Classifier, sharing
 from weblearn_jax.tagging.lexicon import Lexicon
 from weblearn_jax.tagging.solve import Solution
 from weblearn_jax.workflows import methods
 from weblearn_jax.workflows.scoring import is_calibrated
-
-_NO_PATH = "(a local encoder, which --encoder must name)"
 
 
 def export(model: ModelLike, out: str | os.PathLike, *, exact: bool = False) -> Tagger:
@@ -43,23 +40,18 @@ def _shareable(tagger: Tagger) -> Tagger:
         "asked": tagger.settings.get("asked", {}) | {"text_encoder": None}
     }
     encoder, predictor, lexicon = tagger.encoder, tagger.predictor, tagger.lexicon
-    if encoder and _is_path(encoder.name):
-        encoder = encoder._replace(name=_NO_PATH)
+    if encoder:
+        encoder = encoder._replace(name=without_path(encoder.name))
     if is_calibrated(tagger):
         solution = Solution(cast(Classifier, predictor), lexicon, settings.get("chosen", {}))
         seed = settings["asked"].get("seed", 0)
         predictor, lexicon, settings["chosen"] = sharing.shareable(solution, tagger.memory, seed)
-    if isinstance(lexicon, Lexicon) and _is_path(lexicon.text_encoder):
-        lexicon = None
+    if isinstance(lexicon, Lexicon):
+        lexicon = lexicon._replace(text_encoder=without_path(lexicon.text_encoder))
     return dataclasses.replace(
         tagger,
-        spellings={word: leaf(path) for word, path in tagger.spellings.items()},
         settings=settings,
         encoder=encoder,
         predictor=predictor,
         lexicon=lexicon,
     )
-
-
-def _is_path(name: str) -> bool:
-    return PurePosixPath(name).is_absolute() or PureWindowsPath(name).is_absolute()

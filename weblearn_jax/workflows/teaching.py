@@ -57,13 +57,13 @@ def teach(
         if (settings, spec) == (Settings(**earlier.settings["asked"]), earlier.encoder):
             return earlier
 
+    if plan.near_copies:
+        _log.info("%s copies and near-copies share a photo's weight.", f"{plan.near_copies:,}")
     text_model = text_models.for_training(settings, spec)
     has_tower = bool(text_model and text_model.is_tower)
     photos_needed(
         source.path, plan.revision.words, rounded(plan.counts), settings.min_count, has_tower
     )
-    if plan.near_copies:
-        _log.info("%s copies and near-copies share a photo's weight.", f"{plan.near_copies:,}")
     del data, change  # A large run needs their room.
     memory = carry_out(plan, table, checkpoint)
     del plan

@@ -102,7 +102,10 @@ def train(
             tagger = _by_method(method, photos, encoder, settings, checkpoint)
         unchanged = tagger is earlier
         if not unchanged:
-            spellings = keyword_spellings(photos.items(), tagger.words) | tagger.spellings
+            needed = dict(
+                zip(tagger.words, tagger.counts.clip(max=settings.min_count), strict=True)
+            )
+            spellings = keyword_spellings(photos.items(), needed) | tagger.spellings
             tagger = dataclasses.replace(tagger, spellings=spellings)
         with hosts.together():
             if not (unchanged and _is_same_file(start_from, out)):

@@ -4,17 +4,22 @@ import collections
 import functools
 import html
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from weblearn_jax.data.items import Item
+from weblearn_jax.data.metadata.fields import leaf
 from weblearn_jax.data.words.text import item_words, normalise
 
 _TELLING_PHOTOS = 100_000  # If none of these has a spelling of its own, the rest are not read.
 
 
-def keyword_spellings(items: Iterable[Item], words: Iterable[str]) -> dict[str, str]:
-    """The commonest form of each word that is not written as it is, such as "Space|NASA"."""
-    wanted, items = set(words), iter(items)
+def keyword_spellings(items: Iterable[Item], wanted: Mapping[str, int]) -> dict[str, str]:
+    """The commonest form of each word that is not written as it is, such as "Space|NASA".
+
+    `wanted` has for each word the photos that a hierarchy needs. A rarer one is a few photos' own
+    business, and would outlast them in an export.
+    """
+    items = iter(items)
 
     def forms(some: Iterable[Item]) -> Iterator[tuple[str, str]]:
         return (form for item in some if item.tags for form in _forms(item) if form[0] in wanted)
@@ -22,7 +27,10 @@ def keyword_spellings(items: Iterable[Item], words: Iterable[str]) -> dict[str, 
     counts = collections.Counter(forms(itertools.islice(items, _TELLING_PHOTOS)))
     if any(word != keyword for word, keyword in counts):
         counts.update(forms(items))
-    commonest = dict(form for form, _ in reversed(counts.most_common()))
+    commonest = {
+        word: keyword if count >= wanted[word] or normalise(keyword) == word else leaf(keyword)
+        for (word, keyword), count in reversed(counts.most_common())
+    }
     return {word: keyword for word, keyword in commonest.items() if keyword != word}
 
 
