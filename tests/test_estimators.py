@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import pytest
 import scipy.sparse
@@ -11,12 +9,13 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from tests.ocl import reference
 from tests.quick_compilation import quick_compilation  # noqa: F401
+from tests.slow import slow
 from weblearn_jax import InputError
 from weblearn_jax.data import synthetic
 from weblearn_jax.estimators import OCLClassifier, SMILClassifier
 
 
-@pytest.mark.skipif(not os.environ.get("WEBLEARN_SLOW"), reason="Each of its shapes compiles.")
+@slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("estimator", [OCLClassifier(), SMILClassifier()], ids=repr)
 def test_scikit_learns_own_checks(estimator):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.mil.test_solvers import DEGENERATE, SHAPE, draw
 from tests.quick_compilation import quick_compilation  # noqa: F401
+from tests.slow import slow
 from weblearn_jax import float64_scope, mil
 from weblearn_jax.core.float64 import Float64RequiredError
 
@@ -80,10 +81,12 @@ def test_gradients_are_finite_at_a_degenerate_solution(float64, case, price):
     assert all(np.abs(slope).max() < 1e4 for slope in with_gradient(given, 0.0)[1].values())
 
 
+@slow
 def test_the_low_rank_form_has_the_right_gradients(float64):
     assert_matches_differences(inputs(draw(1)), step=1e-4, rank=12)
 
 
+@slow
 def test_a_map_of_gradients_through_a_closure_equals_differences(float64):
     data = draw()._replace(target=None)
 

@@ -11,6 +11,7 @@ from sklearn.metrics import average_precision_score
 from tests.ocl import reference
 from tests.ocl.test_online import BATCHES, FEATURES, WORDS, B, D, M, R, learn, scan, scores, start
 from tests.quick_compilation import quick_compilation  # noqa: F401
+from tests.slow import slow
 from weblearn_jax import InputError, ocl, sweep
 from weblearn_jax.data import synthetic
 
@@ -166,6 +167,7 @@ def test_a_state_can_be_donated():
     np.testing.assert_allclose(scores(step(state, BATCH)[0]), expected, atol=1e-5)
 
 
+@slow
 def test_a_stream_can_be_differentiated():
     truth = reference.dense(WORDS, M).astype(np.float32)
 
