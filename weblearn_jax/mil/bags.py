@@ -89,11 +89,31 @@ def _compiled_mean_gram(
         means = pool.mean(points, num_rows)
         return kernel(means, means)
 
+    @jax.custom_jvp
+    def gram(kernel: kernels.Gaussian, points: Array, pool: Pooling) -> Array:
+        return _symmetric_part(kernel, points, points, pool, num_rows)
+
+    @gram.defjvp
+    def _(primals: Any, tangents: Any) -> tuple[Array, Array]:
+        """By symmetry, moving one side twice as far does the same as moving both, for less work."""
+        kernel, points, pool = primals
+        return jax.jvp(
+            lambda kernel, moved: _symmetric_part(kernel, moved, points, pool, num_rows),
+            (kernel, points),
+            (tangents[0], 2 * tangents[1]),
+        )
+
+    return gram(kernel, points, pool)
+
+
+def _symmetric_part(
+    kernel: kernels.Gaussian, left: Array, right: Array, pool: Pooling, num_rows: int
+) -> Float[Array, "m m"]:
     def add(total: Array, block: tuple[Array, Pooling]) -> tuple[Array, None]:
-        to_rows = pool.mean(kernel(points, block[0]), num_rows)
+        to_rows = pool.mean(kernel(left, block[0]), num_rows)
         return total + block[1].mean(to_rows.T, num_rows), None
 
-    blocks = jax.tree.map(kernels.in_blocks, (points, pool))
+    blocks = jax.tree.map(kernels.in_blocks, (right, pool))
     total, _ = jax.lax.scan(add, jnp.zeros((num_rows, num_rows)), blocks)
     return (total + total.T) / 2
 
