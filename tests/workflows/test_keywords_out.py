@@ -208,8 +208,8 @@ def test_a_controlled_vocabulary(model, new, weblearn):
 def test_what_cannot_be_written_is_refused(model, new, weblearn):
     theirs = write(new.parent, {"theirs.csv": "file,text\na.jpg,dog"}) / "theirs.csv"
     for arguments, message in (
-        ((new, "--csv", theirs), "was not written by"),
-        ((new, "--csv", new / "a.jpg"), "was not written by"),
+        ((new, "--csv", theirs), "is not a table written by"),
+        ((new, "--csv", new / "a.jpg"), "is not a table written by"),
         ((model.with_name("store"), "--xmp"), "use --csv"),
         ((new, "--threshold", "50"), "from 0 to 1"),
         ((new, "--words", ","), "empty"),

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from weblearn_jax.core import devices
 from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.ahead import map_ahead
 from weblearn_jax.data.progress import progress_bar
@@ -105,7 +106,7 @@ class TextEncoder:
     ) -> Float[np.ndarray, "texts width"]:
         """One float32 row of unit length for each text. Too long a one is refused, or `cut`."""
         ids = self._padded_ids(texts, cut)
-        most = _CPU_BATCH if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH
+        most = _CPU_BATCH if devices.platform() == "cpu" else _ACCELERATOR_BATCH
         size = most if 2 * len(ids) > most else 1  # A query need not wait for a whole batch.
         batches = (ids[start : start + size] for start in range(0, len(ids), size))
 

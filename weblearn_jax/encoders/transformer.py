@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from weblearn_jax.core import devices
 from weblearn_jax.core.errors import InputError
 
 Params = dict[str, Any]
@@ -42,7 +43,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 def fastest_dtype() -> Any:
     """For the inputs of products: bfloat16, unless this is a CPU with no instructions for it."""
-    if jax.default_backend() != "cpu":
+    if devices.platform() != "cpu":
         return jnp.bfloat16
     with contextlib.suppress(OSError):
         if _BFLOAT16_INSTRUCTIONS.intersection(Path("/proc/cpuinfo").read_text().split()):
@@ -125,7 +126,7 @@ def attend(
     query: Tokens, key: Tokens, value: Tokens, heads: int, dtype: Any, mask: Mask | None = None
 ) -> Tokens:
     """Multi-head attention, with heads before length: on a CPU that is faster than JAX's own."""
-    if jax.default_backend() == "cpu":  # There these products are too small to repay rounding.
+    if devices.platform() == "cpu":  # There these products are too small to repay rounding.
         dtype = jnp.float32
 
     def by_head(tokens: Tokens) -> Array:
