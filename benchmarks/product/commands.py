@@ -53,6 +53,7 @@ def cases(inputs):
         "report": lambda: ([model(), store], {"out": new()}),
         "related": lambda: ([model(), inputs.words[0]], {}),
         "merge": lambda: ([shards()], {"out": new()}),
+        "forget": lambda: ([model()], {"words": inputs.words[0], "out": new()}),
         "export": lambda: ([model()], {"out": new()}),
         "demo": lambda: ([], {"out": inputs.folder / "demo"}),  # Warm, it has its features.
     }

@@ -15,6 +15,7 @@ from weblearn_jax.tagging.held_out import Blend, Fit
 
 _CORRECTIONS = (0.0, 0.15, 0.4, 0.8)
 _WORTHWHILE = 0.002  # The non-linear stage slows every query, so it must explain this share more.
+_OF_CORRECTION = 0.005  # Of two that explain as much, the weaker correction ranks better.
 # Neighbours also predict what an album's owner tags. Beside a tower, a small gain is only that.
 _AGAINST_A_TOWER = 0.01
 _USUAL_CURVE_WEIGHT = 300  # In positives. A few junk tags must not flatten every new word's curve.
@@ -53,7 +54,7 @@ def choose(
     def merit(blend: Blend) -> float:
         explained = curves[blend].explained
         cost = _WORTHWHILE * blend.damped + _AGAINST_A_TOWER * bool(has_tower and blend.correction)
-        return explained - cost * abs(explained)
+        return explained - (cost + _OF_CORRECTION * blend.correction) * abs(explained)
 
     best = max(blends, key=merit)
     return Choice(
