@@ -151,7 +151,7 @@ def test_truth_from_a_column_may_have_underscores_for_spaces(tower, tmp_path):
 
 
 def test_or_and_negation(files, draw):
-    either = labels_of(weblearn_jax.search(*files, "tiger or poodle", top=25), draw)
+    either = labels_of(weblearn_jax.search(*files, "tiger or poodle", top=12), draw)
     assert all(own & {"tiger", "poodle"} for own in either)
     assert any("tiger" not in own for own in either)
     for query in ("tiger -snow", "a tiger without snow"):

@@ -82,10 +82,16 @@ class Ranking:
         if not is_calibrated(self._tagger):
             centred = rows - rows.mean(1, keepdims=True)
             rows = 0.5 + 0.5 * np.tanh(centred / (rows.std(1, keepdims=True) + _TINY) / 2)
-        total = np.zeros(len(columns))
-        for index, phrase in enumerate(self.wanted):
-            own = self._log_chances(phrase, rows)
-            total = _log_either(total, own) if index else own
+        wanted = [self._log_chances(phrase, rows) for phrase in self.wanted]
+        if wanted[
+            1:
+        ]:  # Or the word that captions say most readily would take all the first places.
+            best = max(own.max() for own in wanted)
+            matched = zip(wanted, self._good_scores, strict=True)
+            wanted = [
+                own + (best - own.max()) * (np.exp(own.max()) >= good) for own, good in matched
+            ]
+        total = functools.reduce(_log_either, wanted) if wanted else np.zeros(len(columns))
         # Captions seldom name a rare word even where it shows, so 1 - p would hardly exclude it.
         # A photo is cut by how far its odds stand above those of the word's mean probability.
         for phrase in self.unwanted:
@@ -97,11 +103,15 @@ class Ranking:
     @property
     def good_score(self) -> float:
         """Below this a photo is no real match. It is 0 where scores do not tell."""
-        if not self.wanted or not is_calibrated(self._tagger):
-            return 0.0
+        return min(self._good_scores, default=0.0)
+
+    @property
+    def _good_scores(self) -> list[float]:
+        if not is_calibrated(self._tagger):
+            return [0.0] * len(self.wanted)
         clear = np.full((self.width, 1), phrases.CLEAR_EVIDENCE)
         clear[: len(self.words), 0] = self._clear_chances
-        return min(float(np.exp(self._log_chances(phrase, clear))[0]) for phrase in self.wanted)
+        return [float(np.exp(self._log_chances(phrase, clear))[0]) for phrase in self.wanted]
 
     def _log_chances(self, phrase: Phrase, rows: Float[np.ndarray, "width n"]) -> np.ndarray:
         own = [self.words.index(word) for word in self._scored_words(phrase)]
@@ -173,4 +183,4 @@ class Ranking:
 
 def _log_either(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """log(p + (1 - p) q), from log p and log q."""
-    return np.logaddexp(one, other + np.log(_TINY - np.expm1(one)))
+    return np.logaddexp(one, other + np.log(np.maximum(-np.expm1(one), _TINY)))

@@ -58,7 +58,9 @@ def teach(
             return earlier
 
     if plan.near_copies:
-        _log.info("%s copies and near-copies share a photo's weight.", f"{plan.near_copies:,}")
+        _log.info(
+            "Copies and near-copies that share a photo's weight: %s.", f"{plan.near_copies:,}"
+        )
     text_model = text_models.for_training(settings, spec)
     has_tower = bool(text_model and text_model.is_tower)
     photos_needed(
