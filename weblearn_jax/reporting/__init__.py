@@ -1,1 +1,1 @@
-"""Results to look at: plots for notebooks, and the page that `weblearn report` writes."""
+"""Results to look at: the report, the live page, and plots and galleries for notebooks."""

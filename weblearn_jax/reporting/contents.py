@@ -6,6 +6,10 @@ import numpy as np
 
 from weblearn_jax.data.items import Item
 
+_GRADES = ((0.7, "very good"), (0.4, "good"), (0.15, "fair"), (0.05, "weak"))
+_RANKED = 6
+_FEWEST_PRESENT = 3  # With fewer photos, a word's figure is mostly luck.
+
 
 class Hit(NamedTuple):
     photo: Item
@@ -18,6 +22,7 @@ class Gallery(NamedTuple):
     seen: int  # Training photos with the word.
     average_precision: float | None
     hits: list[Hit]
+    present: int  # Photos of the source with the word.
 
 
 class Label(NamedTuple):
@@ -37,11 +42,20 @@ class Accuracy(NamedTuple):
     precision_at_1: float
     average_precisions: dict[str, float]
 
+    @property
+    def grade(self) -> str:
+        """By how much of the way from chance to a perfect ranking the model goes."""
+        progress = (self.map - self.chance) / max(1 - self.chance, 1e-9)
+        return next(
+            (name for least, name in _GRADES if progress >= least), "little better than chance"
+        )
+
 
 class Contents(NamedTuple):
     title: str
     photos: int
     method: str
+    calibrated: bool  # Whether scores are probabilities.
     training_photos: int
     words: list[str]
     counts: np.ndarray
@@ -52,6 +66,17 @@ class Contents(NamedTuple):
     # These two are None unless the model remembers its training photos and there are captions.
     doubts: list[Labelled] | None
     trained_on: int | None  # How many of the source's photos the model has learned from.
+
+    def extremes(self) -> tuple[list[Gallery], list[Gallery]]:
+        """The weakest words, worst first, and the strongest, best first."""
+        measured = [gallery for gallery in self.galleries if gallery.average_precision is not None]
+        sure = [gallery for gallery in measured if gallery.present >= _FEWEST_PRESENT]
+        ranked = sorted(
+            sure if len(sure) >= 2 * _RANKED else measured,
+            key=lambda gallery: (gallery.average_precision, gallery.present),
+        )
+        count = min(_RANKED, len(ranked) // 2)
+        return ranked[:count], ranked[::-1][:count]
 
     def shown(self) -> list[Item]:
         """Each photo on the page, once."""

@@ -1,15 +1,16 @@
 """One HTML file that needs nothing else."""
 
 import base64
+import functools
 import hashlib
 import io
 import itertools
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
@@ -19,11 +20,14 @@ from weblearn_jax.reporting import plots
 from weblearn_jax.reporting.contents import Contents
 from weblearn_jax.reporting.destination import SIGNATURE, check_destination
 from weblearn_jax.reporting.label_map import FEWEST_WORDS
+from weblearn_jax.reporting.rendering import templates
 from weblearn_jax.reporting.thumbnails import thumbnails
 
 # Text stays text, which the browser draws in any script; the salt makes the file repeatable.
 _SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "weblearn"}
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+_MAPS = {"map": (plots.MAP_INCHES, plots.MAP_WORDS), "narrow_map": ((3.6, 5.4), 70)}
+_SVG_LINK = re.compile(r'<a xlink:href="(#word-\d+)"[^>]*>')  # matplotlib's open a new tab.
 
 
 def write_page(contents: Contents, path: Path) -> None:
@@ -35,35 +39,32 @@ def write_page(contents: Contents, path: Path) -> None:
 
 
 def render(contents: Contents) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"number": "{:,}".format, "percent": "{:.1%}".format}
-    script = templates.get_template("report.js").render()
-    urls = thumbnails(contents.shown())
-    return SIGNATURE + templates.get_template("report.html").render(
+    script = templates().get_template("report.js").render()
+    urls, (weakest, strongest) = thumbnails(contents.shown()), contents.extremes()
+    links = {gallery.word: f"#word-{number}" for number, gallery in enumerate(contents.galleries)}
+    return SIGNATURE + templates().get_template("report.html").render(
         **contents._asdict(),
-        charts=_charts(contents),
-        map_words=plots.MAP_WORDS,
+        charts=_charts(contents, links),
+        weakest=weakest,
+        strongest=strongest,
+        links=links,
         numbers=dict(zip(urls, itertools.count())),
-        unsent=urls,  # The template takes each URL out at its first use, so the page holds it once.
+        urls=urls,
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _charts(contents: Contents) -> dict[str, Markup]:
+def _charts(contents: Contents, links: dict[str, str]) -> dict[str, Markup]:
     words, counts, small = contents.words, contents.counts, plots.CHART_INCHES
     charts = {"frequencies": _svg(small, plots.word_frequencies, words, counts)}
     if contents.accuracy:
         precisions = contents.accuracy.average_precisions
         charts["precision"] = _svg(small, plots.ap_against_frequency, words, counts, precisions)
     if contents.embeddings is not None and len(words) >= FEWEST_WORDS:
-        charts["map"] = _svg(plots.MAP_INCHES, plots.word_map, words, counts, contents.embeddings)
+        for name, (inches, most) in _MAPS.items():
+            plot = functools.partial(plots.word_map, most=most, links=links)
+            charts[name] = _svg(inches, plot, words, counts, contents.embeddings)
     return charts
 
 
@@ -73,6 +74,6 @@ def _svg(inches: tuple[float, float], plot: Callable[..., object], *arguments: A
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(inches, layout="constrained")
         plot(*arguments, ax=figure.add_subplot())
-        figure.savefig(file, format="svg", dpi=200, metadata=_NO_METADATA)
-    svg = file.getvalue()
+        figure.savefig(file, format="svg", dpi=200, transparent=True, metadata=_NO_METADATA)
+    svg = _SVG_LINK.sub(r'<a href="\1">', file.getvalue())
     return Markup(svg[svg.index("<svg") :])  # matplotlib has escaped the words.

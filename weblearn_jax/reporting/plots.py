@@ -63,7 +63,7 @@ def ap_against_frequency(
     ax.set(xscale="log", ylim=(-0.03, 1.03))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, edgecolor=_RULE, fontsize=9)
-    _style(ax, "Training photos with the word", "Average precision")
+    _style(ax, "Training photos with the word", "Search quality (AP)")
     return ax
 
 
@@ -74,9 +74,13 @@ def word_map(
     *,
     most: int = MAP_WORDS,
     seed: int = 0,
+    links: Mapping[str, str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The `most` commonest words, near those that fire on the same photos, coloured by cluster."""
+    """The `most` commonest words, near those that fire on the same photos, coloured by cluster.
+
+    In an SVG file, a word leads to its address in `links`.
+    """
     chosen = _commonest_first(counts)[:most]
     positions, clusters = label_map(np.asarray(embeddings)[chosen], seed=seed)
     ax = ax or _new_axes(MAP_INCHES)
@@ -85,7 +89,7 @@ def word_map(
     ax.scatter(positions[:, 0], positions[:, 1], sizes, colours, alpha=0.6, linewidths=0)
     ax.margins(0.06)
     ax.set_axis_off()
-    _name(ax, [words[j] for j in chosen], positions, colours)
+    _name(ax, [words[j] for j in chosen], positions, colours, links)
     return ax
 
 
@@ -114,15 +118,23 @@ def _style(ax: Axes, x_label: str, y_label: str) -> None:
             axis.set_minor_formatter(NullFormatter())
 
 
-def _name(ax: Axes, words: Sequence[str], points: np.ndarray, colours: Sequence[str]) -> None:
+def _name(
+    ax: Axes,
+    words: Sequence[str],
+    points: np.ndarray,
+    colours: Sequence[str],
+    links: Mapping[str, str] | None = None,
+) -> None:
     """Writes each word beside its point, unless earlier words have taken all the room there."""
     ax.autoscale_view()
+    ax.figure.draw_without_rendering()  # The layout moves the axes, so it must come first.
     pixels_a_point = ax.figure.dpi / 72
     taken = np.tile(ax.transData.transform(points), 2)  # Boxes: left, bottom, right, top.
     for word, point, colour in zip(words, points, colours, strict=True):
         label = ax.annotate(_label(word), point, (0, 0), textcoords="offset points", color=colour)
         # Without parse_math, a word with two dollar signs would be read as a formula.
         label.set(fontsize=9.5, parse_math=False, usetex=False, in_layout=False)
+        label.set_url((links or {}).get(word))
         box = label.get_window_extent()
         width, height = box.width / pixels_a_point, box.height / pixels_a_point
         left, middle = -width - 5, -width / 2

@@ -5,6 +5,7 @@ import io
 import logging
 from collections.abc import Sequence
 
+import PIL.Image
 import PIL.ImageOps
 
 from weblearn_jax.data.ahead import map_ahead, usable_cores
@@ -31,6 +32,13 @@ def thumbnails(photos: Sequence[Item], budget: int = BUDGET) -> dict[Item, str]:
     return made
 
 
+def encoded(photo: PIL.Image.Image, quality: int = 60) -> bytes:
+    """As WebP. Pillow writes no EXIF unless asked to, so where it was taken stays behind."""
+    file = io.BytesIO()
+    photo.save(file, "WEBP", quality=quality, method=2)
+    return file.getvalue()
+
+
 def _thumbnail(media: Media, allowance: int) -> str | None:
     side = min(_LARGEST_SIDE, max(_SMALLEST_SIDE, int(2.2 * allowance**0.5)))  # A typical fit.
     try:
@@ -39,10 +47,8 @@ def _thumbnail(media: Media, allowance: int) -> str | None:
         return None
     side = min(side, *photo.size)
     while True:
-        file = io.BytesIO()
-        # Pillow writes no EXIF unless asked to, so the place where a photo was taken stays behind.
-        PIL.ImageOps.fit(photo, (side, side)).save(file, "WEBP", quality=60, method=2)
-        url = "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
+        square = encoded(PIL.ImageOps.fit(photo, (side, side)))
+        url = "data:image/webp;base64," + base64.b64encode(square).decode()
         if len(url) <= allowance or side <= _SMALLEST_SIDE:
             return url
         side = max(_SMALLEST_SIDE, int(0.93 * side * (allowance / len(url)) ** 0.5))

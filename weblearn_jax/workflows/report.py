@@ -4,7 +4,7 @@ import copy
 import functools
 import heapq
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -13,15 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from weblearn_jax.core.errors import InputError
 from weblearn_jax.core.types import Predictor
-from weblearn_jax.data.discovery.finder import Finder
-from weblearn_jax.data.discovery.folder import Folder
-from weblearn_jax.data.discovery.names import clean_name
 from weblearn_jax.data.items import Item
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
-from weblearn_jax.data.words.text import item_words
+from weblearn_jax.data.words.text import caption_words, item_words
+from weblearn_jax.data.words.vocabulary import read_words
 from weblearn_jax.reporting.contents import Accuracy, Contents, Gallery, Hit, Label, Labelled
 from weblearn_jax.reporting.destination import check_destination
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
@@ -29,15 +26,22 @@ from weblearn_jax.workflows.evaluate import evaluate
 from weblearn_jax.workflows.inputs import (
     SourceLike,
     features_for,
-    opened,
     require_top,
     table_of,
 )
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
+from weblearn_jax.workflows.pictures import Pictures, opened_to_show
 from weblearn_jax.workflows.ranking import Ranking
 from weblearn_jax.workflows.repair import Repair, stream_repairs
-from weblearn_jax.workflows.scoring import all_scores, base_rates, score_blocks, thresholds
+from weblearn_jax.workflows.scoring import (
+    all_scores,
+    base_rates,
+    is_calibrated,
+    score_blocks,
+    thresholds,
+)
 from weblearn_jax.workflows.search import best_photos
+from weblearn_jax.workflows.settings import ZERO_SHOT
 from weblearn_jax.workflows.tag_choice import TagWords, blank_rows
 
 MOST_WORDS = 1000
@@ -71,12 +75,7 @@ def report(
     """
     require_top(top)
     check_destination(Path(out))
-    photo_dir, links_into = options.get("photo_dir"), options.get("links_into")
-    if photo_dir and not Path(photo_dir).is_dir():
-        raise InputError(f"--photo_dir {photo_dir}: there is no such folder.")
-    if isinstance(source, Source):
-        options = options | {"photo_dir": None, "links_into": None}
-    tagger, photos = load(model), opened(source, options)
+    tagger, photos = load(model), opened_to_show(source, options)
     if words is None:
         commonest = np.argsort(-tagger.counts.astype(np.int64), kind="stable")[:MOST_WORDS]
         queries: dict[str, str | Ranking] = {tagger.words[j]: tagger.words[j] for j in commonest}
@@ -85,12 +84,15 @@ def report(
         for ranking in rankings.values():
             ranking.require_wanted()
         queries = {query: ranking.single_word or ranking for query, ranking in rankings.items()}
-    folder = Folder(Path(photo_dir), links_into) if photo_dir and photos.features else None
     photos = features_for(tagger, photos, encoder)
     path = source.path if isinstance(source, Source) else Path(source)
     title = title or path.resolve().name  # Its folder is the user's own business.
     contents = _gather(
-        title, tagger, photos, _matches(tagger, photos, queries, top, encoder), folder
+        title,
+        tagger,
+        photos,
+        _matches(tagger, photos, queries, top, encoder),
+        Pictures(photos, options),
     )
 
     from weblearn_jax.reporting.page import write_page  # Loads matplotlib, which takes a while.
@@ -125,16 +127,17 @@ def _matches(
 
 
 def _gather(
-    title: str, tagger: Tagger, source: Source, matches: list[_Matches], folder: Folder | None
+    title: str, tagger: Tagger, source: Source, matches: list[_Matches], pictures: Pictures
 ) -> Contents:
     total = len(table_of(source))
     best_rows = np.concatenate([match.rows for match in matches])
     sample_rows = np.sort(np.random.default_rng(0).choice(total, min(_CARDS, total), False))
-    result = evaluate(tagger, source) if _has_known_words(tagger, source) else None
+    present = dict(zip(tagger.words, read_words(source).within(tagger.words).counts, strict=True))
+    result = evaluate(tagger, source) if any(present.values()) else None
     accuracy = Accuracy(*(getattr(result, name) for name in Accuracy._fields)) if result else None
     can_repair = accuracy and tagger.memory
     doubts = _doubts(tagger, source) if can_repair else {}
-    items = _items_at(source, [*best_rows, *sample_rows, *doubts], folder)
+    items = pictures.at([*best_rows, *sample_rows, *doubts])
 
     said = {row: set(item_words(item)) for row, item in items.items()}
     seen = dict(zip(tagger.words, tagger.counts.tolist(), strict=True))
@@ -148,21 +151,24 @@ def _gather(
             for row, score in zip(rows.tolist(), scores.tolist(), strict=True)
         ]
         [word] = ways[0] if list(map(len, ways)) == [1] and " " not in query else [query]
-        galleries.append(Gallery(query, int(seen.get(word, 0)), precisions.get(word), hits))
+        trained, here = int(seen.get(word, 0)), int(present.get(word, 0))
+        galleries.append(Gallery(query, trained, precisions.get(word), hits, here))
     samples = zip(sample_rows, _labels(tagger, source, sample_rows), strict=True)
+    doubted = [Labelled(_with_doubted_text(items[row], own), own) for row, own in doubts.items()]
     embeddings = tagger.predictor.word_embeddings
     return Contents(
         title=title,
         photos=total,
         method=tagger.method,
-        training_photos=tagger.photos,
+        calibrated=is_calibrated(tagger),
+        training_photos=0 if tagger.method == ZERO_SHOT else tagger.photos,
         words=tagger.words,
         counts=tagger.counts,
         embeddings=None if embeddings is None else np.asarray(embeddings),
         galleries=galleries,
         samples=[Labelled(items[row], labels) for row, labels in samples],
         accuracy=accuracy,
-        doubts=[Labelled(items[row], doubts[row]) for row in doubts] if can_repair else None,
+        doubts=doubted if can_repair else None,
         trained_on=result.trained_on if result else None,
     )
 
@@ -198,10 +204,6 @@ def _labels(tagger: Tagger, source: Source, rows: np.ndarray) -> Iterator[list[L
         yield labels[:_LABELS]
 
 
-def _has_known_words(tagger: Tagger, source: Source) -> bool:
-    return not all(map(set(tagger.words).isdisjoint, map(item_words, source.items())))
-
-
 def _doubts(tagger: Tagger, source: Source) -> dict[int, list[Label]]:
     """By row, the captions with a word that falls furthest below its usual rate."""
     usual = dict(zip(tagger.words, base_rates(tagger), strict=True))
@@ -217,19 +219,9 @@ def _doubts(tagger: Tagger, source: Source) -> dict[int, list[Label]]:
     }
 
 
-def _items_at(source: Source, rows: Iterable[int], folder: Folder | None) -> dict[int, Item]:
-    """These rows' items. A store holds no paths, so its ids are looked for in the folder."""
-    wanted = set(rows)
-    items = {row: item for row, item in enumerate(source.items()) if row in wanted}
-    if folder is None:
-        return items
-    finder = Finder(folder, source.path, map(clean_name, source.ids()), search_all=True)
-    if not finder.finds_any:
-        raise InputError(
-            f"--photo_dir {folder.root} holds none of the photos of {source.path}, such as "
-            f"{source.ids([0])[0]!r}. Name the folder that was embedded."
-        )
-    for row, item in items.items():
-        if path := finder.find(clean_name(item.id)):
-            items[row] = item._replace(media=folder.media(path))
-    return items
+def _with_doubted_text(item: Item, labels: list[Label]) -> Item:
+    """The item with only those captions that have a doubted word, and its tags if they do."""
+    doubted = {label.word for label in labels if label.kind == "doubtful"}
+    captions = tuple(text for text in item.captions if doubted.intersection(caption_words(text)))
+    in_tags = doubted.intersection(item_words(item._replace(captions=())))
+    return item._replace(captions=captions, tags=item.tags if in_tags else ())
