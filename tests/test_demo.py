@@ -18,6 +18,7 @@ def test_the_demo_runs_from_pictures_to_a_report(weblearn, tmp_path):
     assert re.search(
         r"from 5\d\d photos.*mAP +[\d.]+% +\(chance.*musical instrument", outcome.out, re.S
     )
+    assert "weblearn browse" in outcome.out.splitlines()[-1]
     assert (out / "report.html").stat().st_size > 10_000
     assert not any(item.captions for item in weblearn_jax.open_source(out / "store").items())
 

@@ -4,10 +4,8 @@ import base64
 import dataclasses
 import html.parser
 import io
-import os
 import re
 import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
@@ -24,6 +22,7 @@ from weblearn_jax.core.types import LinearModel
 from weblearn_jax.data.items import Item, Media
 from weblearn_jax.mil.predict import ConceptModel
 from weblearn_jax.reporting import plots
+from weblearn_jax.reporting.contents import Accuracy
 from weblearn_jax.reporting.label_map import label_map
 from weblearn_jax.reporting.thumbnails import thumbnails
 from weblearn_jax.workflows import scoring
@@ -105,14 +104,38 @@ def test_the_page_agrees_with_the_other_commands(model, store, report):
 
 
 def test_each_thumbnail_is_its_own_photo(report):
-    root = Page(report).root
-    urls = {image.get("id"): image.get("src") for image in root.iter("img")}
-    tiles = root.findall(".//figure[img]")
-    assert any(tile[0].get("data-same") for tile in tiles)
+    """The style sheet holds each once, so none waits for a script."""
+    urls = re.findall(r"\.(p\d+) { background-image: url\((.*?)\)", report.read_text("utf-8"))
+    tiles = Page(report).root.findall(".//figure[span]")
+    assert len(tiles) > len({tile[0].get("class") for tile in tiles})
+    assert len(dict(urls)) == len(urls)
     for tile in tiles:
-        shown = decoded(urls[tile[0].get("id") or tile[0].get("data-same")])
+        shown = decoded(dict(urls)[tile[0].get("class").split()[1]])
         original = PIL.Image.open(report.parent / tile.findtext(".//i"))
         assert np.abs(np.asarray(shown, float) - np.asarray(original)).mean() < 15
+
+
+def test_it_says_how_good_the_model_is_and_where_it_is_weak(model, store, report):
+    page, result = Page(report), weblearn_jax.evaluate(model, store)
+    [verdict] = page.texts(".//p[@class='verdict']")
+    assert "is very good" in verdict and f"{result.map:.0%} of the photos" in verdict
+    precisions = [result.average_precisions[word] for word in page.texts(".//*[@id='weakest']//a")]
+    assert precisions == sorted(result.average_precisions.values())[:4]
+    assert Accuracy(0.31, 0.3, 0, {}).grade == "little better than chance"
+
+
+def test_a_doubt_shows_the_caption_that_has_the_word(model, tmp_path):
+    items, features = stores.draw(1, seed=1)
+    features[0, : len(stores.WORDS)] = -1
+    items[0] = {"id": "2019/" * 40, "captions": ["nothing to see " * 10] * 4 + ["a dog"]}
+    store = stores.write(tmp_path / "store", items, features)
+    page = Page(weblearn_jax.report(model, store, tmp_path / "a.html", words="dog"))
+    assert page.texts(".//*[@id='doubts']//p[@class]") == ["a dog", "2019/" * 40]
+    assert page.texts(".//figcaption/span")[0].endswith("a dog")
+    # Only words with a gallery are links, and every link has its target.
+    assert set(page.texts(".//*[@id='map']//a/text")) == {"dog"}
+    targets = {f"#{node.get('id')}" for node in page.root.iter()}
+    assert {link.get("href") for link in page.root.iter("a")} <= targets
 
 
 def decoded(url):
@@ -154,7 +177,7 @@ def test_one_uncaptioned_photo(model, tmp_path):
     out = weblearn_jax.report(model, tmp_path / "a.png", tmp_path / "a.html", encoder=str(encoder))
     page = Page(out)
     assert page.galleries()["dog"] == ["a.png"]
-    assert len(page.root.findall(".//img[@src]")) == 1
+    assert out.read_text("utf-8").count("data:image/webp") == 1
     assert "nothing is measured" in page.texts(".//header")[0]
 
 
@@ -205,20 +228,19 @@ def test_plots_draw_the_numbers_given():
     np.testing.assert_allclose(right.lines[0].get_xydata(), [[5, 0.3], [500, 0.9]])
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
-def test_the_filter_in_a_browser(report, tmp_path):
-    # A browser may restore the box's text on a reload, so the page filters as it opens too.
-    typed = report.read_text("utf-8").replace('id="filter"', 'id="filter" value="RE"')
-    (page := tmp_path / "typed.html").write_text(typed, "utf-8")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking "
-    flags += "disable-component-update disable-sync enable-logging=stderr dump-dom"
-    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [
-        "chromium",
-        *(f"--{flag}" for flag in flags.split()),
-        f"--user-data-dir={tmp_path}/p",
-    ]
-    run = subprocess.run([*command, page.as_uri()], capture_output=True, text=True, timeout=120)
-    shown = re.findall(r'class="card gallery">\s*<div class="title"><h3[^>]*>(\w+)', run.stdout)
-    assert sorted(shown) == ["green", "red"]
-    assert "CONSOLE" not in run.stderr
+def test_filtering_sorting_and_copying_in_a_browser(report, tab):
+    def shown():
+        return tab.locator(".gallery:visible h3").all_text_contents()
+
+    tab.goto(report.as_uri())
+    tab.select_option("#order", label="Weakest first")
+    assert shown()[0] == tab.locator("#weakest a").first.text_content()
+    for typed, words in {"RE": ["green", "red"], "beaches": ["beach"], "giraffe": []}.items():
+        tab.fill("#filter", typed)
+        assert sorted(shown()) == words
+    assert '--words "giraffe"' in tab.inner_text("#absent")
+    tab.locator("#map .broad a", has_text="snow").click()
+    assert shown() == ["snow"]
+    (tile := tab.locator("figure:visible").first).press("Enter")
+    tab.press("#copy-name", "Enter")
+    assert tab.evaluate("getSelection().toString()") == tile.locator("i").text_content()

@@ -1,8 +1,10 @@
 """Run the whole job on the bundled sample."""
 
 import argparse
+import importlib.util
 import shlex
 
+import weblearn_jax
 from weblearn_jax.cli import describe
 from weblearn_jax.cli.model_flags import add_encoder
 
@@ -35,3 +37,8 @@ def run(args: argparse.Namespace) -> None:
     paths = shlex.join([str(result.model_path), str(result.store_path)])
     print(f"\nTry your own word:\n  weblearn search {paths} butterfly --split test")
     print(f"\nOpen the report in a browser:\n  {result.report_path}")
+    pictures = shlex.quote(str(weblearn_jax.SAMPLE))
+    print("\nSearch the pictures, look at them and correct the model, on a local page:")
+    if not importlib.util.find_spec("flask"):
+        print('  pip install ".[browse]"  # In the clone.')
+    print(f"  weblearn browse {paths} --photo_dir {pictures}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import weblearn_jax
 from weblearn_jax import encoders
+from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.store.reading import open_store
 from weblearn_jax.encoders.image_model import encoder_spec
@@ -53,6 +54,7 @@ def demo(
     model = train(store_path, model_path, split="train", text_encoder=text_encoder)
     held_out = open_store(store_path, "test")
     queries = [query for query in _QUERIES if model.lexicon or query in model.words]
+    shown = ReadOptions(split="test", photo_dir=weblearn_jax.SAMPLE)  # A notebook shows them.
     baseline = train(store_path, split="train", method=ZERO_SHOT) if model.has_tower else None
     return Demo(
         model=model,
@@ -60,8 +62,8 @@ def demo(
         store_path=store_path,
         held_out=held_out,
         evaluation=evaluate(model, held_out),
-        tagged=tag(model, held_out),
-        searches={query: search(model, held_out, query, top=5) for query in queries},
+        tagged=tag(model, store_path, **shown),
+        searches={query: search(model, store_path, query, top=5, **shown) for query in queries},
         report_path=report(
             model, held_out, page, title="Held-out clip art", photo_dir=weblearn_jax.SAMPLE
         ),
