@@ -29,7 +29,11 @@ def run(args: argparse.Namespace) -> None:
     hits = search(
         query=query, top=args.top, exclude=args.exclude, like=args.like, **model_and_source(args)
     )
-    if args.json:
+    print_hits(hits, args.json)
+
+
+def print_hits(hits: list, as_json: bool) -> None:
+    if as_json:
         print_json(hit._asdict() for hit in hits)
     else:
         print(*(f"{hit.score:8.3g}  {printable(hit.id)}" for hit in hits), sep="\n")

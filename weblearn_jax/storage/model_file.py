@@ -15,6 +15,7 @@ from weblearn_jax.storage import container
 from weblearn_jax.tagging import copies
 from weblearn_jax.tagging.ledger import Ledger
 from weblearn_jax.tagging.lexicon import Lexicon, TowerLexicon
+from weblearn_jax.tagging.marks import Marks
 from weblearn_jax.tagging.memory import Memory
 
 if TYPE_CHECKING:
@@ -56,8 +57,13 @@ def write(path: Path, tagger: "Tagger") -> None:
         groups["lexicon"] = arrays = tagger.lexicon._asdict()
         texts = [name for name in ("text_encoder", "rare_words") if name in arrays]
         description["lexicon"] = {name: arrays.pop(name) for name in texts}
+    if tagger.taught:
+        description["taught"] = tagger.taught
+    if tagger.marks:
+        groups["marks"] = tagger.marks._asdict()
+        description["mark_words"] = groups["marks"].pop("words")
     if memory := tagger.memory:
-        description["waiting_words"] = memory.words[len(tagger.words) :]
+        description["waiting_words"] = memory.words[len(tagger.words) - tagger.taught :]
         groups["sums"] = memory.sums._asdict()
         groups["ledger"] = memory.ledger._asdict()
         groups["ledger_words"] = groups["ledger"].pop("words")._asdict()
@@ -78,8 +84,12 @@ def read(path: Path, with_memory: bool) -> dict[str, Any]:
         if lexicon := description.get("lexicon"):
             kind = Lexicon if "text_encoder" in lexicon else TowerLexicon
             fields["lexicon"] = kind(**lexicon, **group("lexicon"))
+        fields["taught"] = description.get("taught", 0)
+        if "mark_words" in description:
+            fields["marks"] = Marks(description["mark_words"], **group("marks"))
         if with_memory and "waiting_words" in description:
-            fields["memory"] = _memory(description["words"] + description["waiting_words"], group)
+            learned = fields["words"][: len(fields["words"]) - fields["taught"]]
+            fields["memory"] = _memory(learned + description["waiting_words"], group)
     return fields
 
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.html_table import html_table
 from weblearn_jax.core.types import Predictor
 from weblearn_jax.data.features import EncoderSpec
 from weblearn_jax.data.signature import Signature
@@ -20,6 +21,7 @@ from weblearn_jax.storage import container, model_file
 from weblearn_jax.storage.outputs import claimed
 from weblearn_jax.tagging import copies
 from weblearn_jax.tagging.lexicon import Lexicon, TowerLexicon
+from weblearn_jax.tagging.marks import Marks
 from weblearn_jax.tagging.memory import Memory
 
 _log = logging.getLogger(__name__)
@@ -42,6 +44,22 @@ class Tagger:
     feature_power: np.ndarray | None = None  # The mean square of each of their coordinates.
     feature_origin: np.ndarray | None = None  # Taken from features that lie far from zero.
     spellings: dict[str, str] = dataclasses.field(default_factory=dict)  # As "nasa": "Space|NASA".
+    marks: Marks | None = None
+    taught: int = 0  # How many words, the last ones, only marks have taught.
+
+    @property
+    def marked_words(self) -> list[str]:
+        columns = getattr(self.predictor, "marked_words", None)
+        return [] if columns is None else [self.words[column] for column in columns.tolist()]
+
+    def without_taught(self) -> "Tagger":
+        """With the words that the memory and the lexicon know of."""
+        if not self.taught:
+            return self
+        kept = len(self.words) - self.taught
+        parts: dict[str, Any] = {"words": self.words[:kept], "counts": self.counts[:kept]}
+        predictor = self.predictor.select(np.arange(kept))
+        return dataclasses.replace(self, **parts, predictor=predictor, taught=0)
 
     @property
     def has_tower(self) -> bool:
@@ -62,6 +80,18 @@ class Tagger:
 
     def __repr__(self) -> str:
         return f"<Tagger: {self.method}, {len(self.words):,} words, {self.photos:,} photos>"
+
+    def _repr_html_(self) -> str:
+        more = ", ..." * (len(self.words) > 8)
+        return html_table(
+            {
+                "Method": self.method,
+                "Words": f"{len(self.words):,}: {', '.join(self.words[:8])}{more}",
+                "Photos": f"{self.photos:,}",
+                "Encoder": self.encoder and self.encoder.name,
+                "Corrected words": ", ".join(self.marked_words) or None,
+            }
+        )
 
 
 ModelLike = Tagger | str | os.PathLike
@@ -124,7 +154,9 @@ def saving(
 
         def write(tagger: Tagger, successor: Tagger | None = None) -> None:
             if at_stake and path not in sources and _loses_most(path, successor or tagger):
-                _set_aside(path)
+                _set_aside(path, "photos")
+            elif path not in sources and _loses_marks(path, successor or tagger):
+                _set_aside(path, "marks")
             model_file.write(path, tagger)
 
         yield write
@@ -140,13 +172,21 @@ def _loses_most(path: Path, new: Tagger) -> bool:
     return 2 * kept.sum() < len(kept)
 
 
-def _set_aside(path: Path) -> None:
+def _loses_marks(path: Path, new: Tagger) -> bool:
+    with contextlib.suppress(InputError):
+        old = load(path, memory=False).marks
+        return bool(old and not (new.marks and new.marks.includes(old)))
+    return False
+
+
+def _set_aside(path: Path, lost: str) -> None:
     names = (path.with_name(f"{path.name}.replaced-{number}") for number in itertools.count(1))
     aside = next(name for name in names if not name.exists())
     shutil.copy2(path, aside)
     _log.warning(
-        "%s had learned photos that the new model has not, so it is kept as %s. "
+        "%s had learned %s that the new model has not, so it is kept as %s. "
         "To add to a model, use `train --from`.",
         path,
+        lost,
         aside.name,
     )

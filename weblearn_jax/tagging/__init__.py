@@ -7,6 +7,8 @@
 | `zero_shot`, `prior` | what text gives a word: a text tower's start, or related words' help |
 | `neighbours`, `calibration` | the non-linear stage, and the curves from evidence to probability |
 | `lexicon` | classifiers for words outside the vocabulary |
+| `marks`, `corrections` | photos marked yes or no, and the change that they make to a word |
+| `prepared` | scores for one query after another, with the non-linear stage's work done once |
 
 No input or output happens here.
 """

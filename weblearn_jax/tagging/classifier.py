@@ -1,6 +1,6 @@
 """The model that `weblearn train` makes by default: a probability for every word."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,8 @@ from weblearn_jax.core.precision import matmul
 from weblearn_jax.core.types import LinearModel, ScoreKind
 from weblearn_jax.core.vectors import unit_rows
 from weblearn_jax.tagging import calibration, neighbours
+
+_OF_MARKS = ("mark_directions", "mark_biases", "mark_gains")
 
 
 class Classifier(NamedTuple):
@@ -29,6 +31,11 @@ class Classifier(NamedTuple):
     # The start from a text tower. `zero_shot` has the formula.
     text_directions: Float[Array, "m d"] | None = None
     learned_shares: Float[Array, "m"] | None = None
+    # What marks make of some words' log odds. `corrections` has the formula.
+    marked_words: Int[Array, "c"] | None = None
+    mark_directions: Float[Array, "c d"] | None = None
+    mark_biases: Float[Array, "c"] | None = None
+    mark_gains: Float[Array, "c"] | None = None
 
     @property
     def score_kind(self) -> ScoreKind:
@@ -56,18 +63,29 @@ class Classifier(NamedTuple):
         evidence = learned * self._gains()
         if self.text_directions is not None:
             evidence += text_evidence(features, self.text_directions)
-        return self.probabilities(evidence)
+        return self.probabilities(evidence, self.mark_products(features))
 
-    def directions(self) -> Float[Array, "m d"]:
+    def directions(self) -> Float[Array, "m+c d"]:
         learned = matmul(self.embeddings, self.projection.T) * self._gains()[:, None]
-        return learned if self.text_directions is None else learned + self.text_directions
+        own = learned if self.text_directions is None else learned + self.text_directions
+        return own if self.mark_directions is None else jnp.vstack([own, self.mark_directions])
 
-    def from_products(self, products: Float[Array, "n m"]) -> Float[Array, "n m"]:
+    def from_products(self, products: Float[Array, "n m+c"]) -> Float[Array, "n m"]:
         at_the_mean = matmul(self.embeddings, self.mean_code) * self._gains()
-        return self.probabilities(products - at_the_mean)
+        own, of_marks = jnp.split(products, [len(self.embeddings)], axis=1)
+        return self.probabilities(own - at_the_mean, of_marks)
 
-    def probabilities(self, evidence: Float[Array, "n m"]) -> Float[Array, "n m"]:
-        return jax.nn.sigmoid(self.slopes * calibration.link(evidence) + self.intercepts)
+    def mark_products(self, features: Float[Array, "n d"]) -> Float[Array, "n c"] | None:
+        return None if self.mark_directions is None else matmul(features, self.mark_directions.T)
+
+    def probabilities(
+        self, evidence: Float[Array, "n m"], mark_products: Float[Array, "n c"] | None = None
+    ) -> Float[Array, "n m"]:
+        log_odds = self.slopes * calibration.link(evidence) + self.intercepts
+        if self.marked_words is not None and mark_products is not None:
+            own = log_odds[:, self.marked_words] * self.mark_gains + self.mark_biases  # type: ignore[operator]
+            log_odds = log_odds.at[:, self.marked_words].set(own + mark_products)
+        return jax.nn.sigmoid(log_odds)
 
     def select(self, words: Int[ArrayLike, "chosen"]) -> "Classifier":
         """The same model for some distinct words, in that order."""
@@ -76,9 +94,29 @@ class Classifier(NamedTuple):
             renumbered = np.full(len(self.embeddings) + 1, -1, np.int32)  # The last is padding's.
             renumbered[words] = np.arange(len(words))
             sample_words = renumbered[sample_words]  # type: ignore[assignment]
-        by_word = ("embeddings", "slopes", "intercepts", "text_directions", "learned_shares")
-        parts = {name: part[words] for name in by_word if (part := getattr(self, name)) is not None}
-        return self._replace(**parts, sample_words=sample_words)
+        parts = {name: part[words] for name, part in self.by_word().items()}
+        had = self.corrections()
+        kept = {new: had[old] for new, old in enumerate(words.tolist()) if old in had}
+        return self._replace(**parts, sample_words=sample_words).with_corrections(kept)
+
+    def by_word(self) -> dict[str, Array]:
+        """The fields that have a row for each word."""
+        names = ("embeddings", "slopes", "intercepts", "text_directions", "learned_shares")
+        return {name: part for name in names if (part := getattr(self, name)) is not None}
+
+    def corrections(self) -> dict[int, tuple]:
+        """Each marked word's direction, bias and gain."""
+        if self.marked_words is None:
+            return {}
+        parts = (np.asarray(getattr(self, name)) for name in _OF_MARKS)
+        return dict(zip(self.marked_words.tolist(), zip(*parts, strict=True), strict=True))
+
+    def with_corrections(self, corrections: dict[int, tuple]) -> "Classifier":
+        words = sorted(corrections)
+        parts: dict[str, Any] = {"marked_words": np.array(words, np.int32)}
+        for index, name in enumerate(_OF_MARKS):
+            parts[name] = np.array([corrections[word][index] for word in words], np.float32)
+        return self._replace(**(parts if words else dict.fromkeys(parts)))
 
     def _gains(self) -> Float[Array, "m"]:
         return gains(self.embeddings, self.learned_shares)

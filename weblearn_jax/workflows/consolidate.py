@@ -10,6 +10,7 @@ from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.tagging.lexicon import TextModel
 from weblearn_jax.tagging.memory import Memory
 from weblearn_jax.tagging.solve import solve
+from weblearn_jax.workflows.marking import carried
 from weblearn_jax.workflows.settings import DEFAULT_METHOD, Settings
 from weblearn_jax.workflows.states import solved_without_sample
 from weblearn_jax.workflows.training_set import photos_needed
@@ -33,6 +34,7 @@ def consolidate(
         tagger = _solved(memory, known, settings, encoder, text_model)
     else:
         tagger = solved_without_sample(memory, known, settings, encoder)
+    tagger = carried(tagger, [old.marks for old in earlier])
     vocabulary = set(tagger.words)
     spellings = {
         word: keyword

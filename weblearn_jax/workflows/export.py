@@ -10,7 +10,7 @@ from weblearn_jax.storage.tagger import ModelLike, Tagger, load, saving
 from weblearn_jax.tagging import Classifier, sharing
 from weblearn_jax.tagging.lexicon import Lexicon
 from weblearn_jax.tagging.solve import Solution
-from weblearn_jax.workflows import methods
+from weblearn_jax.workflows import marking, methods
 from weblearn_jax.workflows.scoring import is_calibrated
 
 
@@ -25,7 +25,8 @@ def export(model: ModelLike, out: str | os.PathLike, *, exact: bool = False) -> 
     """
     with saving(out, teachable=False) as save:
         tagger = load(model, memory=not exact)
-        slim = dataclasses.replace(tagger if exact else _shareable(tagger), memory=None)
+        slim = tagger if exact else marking.exported(tagger, _shareable)
+        slim = dataclasses.replace(slim, memory=None)
         save(slim)
     return slim
 

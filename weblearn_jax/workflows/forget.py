@@ -12,7 +12,7 @@ from weblearn_jax.core.errors import InputError
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load_teachable, saving
 from weblearn_jax.tagging import revision
-from weblearn_jax.workflows import text_models
+from weblearn_jax.workflows import marking, text_models
 from weblearn_jax.workflows.absorb import carry_out
 from weblearn_jax.workflows.consolidate import consolidate
 from weblearn_jax.workflows.features import named_encoder
@@ -63,7 +63,10 @@ def forget(
                     "it had then. Give it those, or train afresh without it."
                 )
         change = revision.forgetting(memory, data.sketches if data else None, set(unwanted))
-        _report(change, tagger, data, unwanted)
+        marks = marking.remaining(tagger, data.sketches if data else None, unwanted)
+        _report(
+            change, tagger, data, unwanted, len(marking.marks_of(tagger).words) - len(marks.words)
+        )
         settings = Settings(**tagger.settings["asked"])
         plan = change.plan(settings.min_count)
         if not plan.counts.size:
@@ -74,29 +77,37 @@ def forget(
             spec = named_encoder(tagger.signature, spec, encoder, model)
         text_model = text_models.for_training(settings, spec)
         memory = carry_out(plan, data.source.features if data else None)
-        result = consolidate(memory, settings, spec, text_model, [tagger])
-        save(result, dataclasses.replace(result, memory=tagger.memory))
+        result = consolidate(
+            memory, settings, spec, text_model, [dataclasses.replace(tagger, marks=marks)]
+        )
+        save(result, dataclasses.replace(result, memory=tagger.memory, marks=tagger.marks))
     return result
 
 
 def _report(
-    change: revision.Revision, tagger: Tagger, data: TrainingSet | None, words: list[str]
+    change: revision.Revision,
+    tagger: Tagger,
+    data: TrainingSet | None,
+    words: list[str],
+    marks: int,
 ) -> None:
     """Says what will go, and refuses a run in which nothing would: its input is likely wrong."""
     assert tagger.memory
-    unknown = sorted(set(words) - set(tagger.memory.words))
+    unknown = sorted(set(words) - {*tagger.memory.words, *tagger.words})
     photos = np.count_nonzero(~change.wanted)
     causes = (
         [f"The model has learned none of the photos of {data.source.path}."]
-        if data and not photos
+        if data and not photos and not marks
         else []
     )
     if unknown:
         causes.append(f"The model has never seen {', '.join(map(repr, unknown))}.")
-    if not photos and len(unknown) == len(words):
+    if not photos and not marks and len(unknown) == len(words):
         raise InputError(f"{' '.join(causes)} There is nothing to forget.")
     for cause in causes:
         _log.warning("%s", cause)
+    if marks:
+        _log.info("Marks taken back: %s.", f"{marks:,}")
     if data and photos:
         _log.info(
             "Forgetting %s photos, of the %s given.", f"{photos:,}", f"{len(data.sketches):,}"

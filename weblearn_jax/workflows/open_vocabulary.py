@@ -24,6 +24,10 @@ _MISSPELT = 0.75  # The least likeness in spelling that is worth a hint.
 _log = logging.getLogger(__name__)
 
 
+class Unanswerable(InputError):
+    """The model has no way to score a word."""
+
+
 def listed(words: str | Sequence[str]) -> list[str]:
     """Distinct normalised words, from a list or from one string with commas."""
     parts = words.split(",") if isinstance(words, str) else words
@@ -40,7 +44,11 @@ def predictor_for(tagger: Tagger, words: Sequence[str], encoder: str | None = No
     ids = places(words, tagger.words)
     if (ids >= 0).all():
         return tagger.predictor.select(ids)
-    others = _outside(tagger, [words[index] for index in np.flatnonzero(ids < 0).tolist()], encoder)
+    others = _outside(
+        tagger.without_taught(),
+        [words[index] for index in np.flatnonzero(ids < 0).tolist()],
+        encoder,
+    )
     if (ids < 0).all():
         return others
     columns = np.argsort(np.argsort(ids < 0, kind="stable"))
@@ -92,7 +100,7 @@ def _name_lenders(
 def _refuse(tagger: Tagger, word: str, cause: str) -> NoReturn:
     alike = difflib.get_close_matches(word, tagger.words)
     hint = "Spelled alike" if alike else "Its first words"
-    raise InputError(
+    raise Unanswerable(
         f"The model does not know {word!r}, and {cause}. "
         f"{hint}: {', '.join(map(repr, alike or tagger.words[:8]))}."
     )

@@ -20,6 +20,7 @@ from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.tagging import Classifier, copies, held_out
 from weblearn_jax.tagging.memory import Memory
 from weblearn_jax.tagging.solve import Solution, refit
+from weblearn_jax.workflows import galleries
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened
 from weblearn_jax.workflows.old_keys import adopted
 from weblearn_jax.workflows.scoring import base_rates, block_rows, raw_scores, thresholds
@@ -55,7 +56,8 @@ def repair(
         encoder: For photos, where the model's own encoder has moved or is not recorded.
         **options: How to read the source.
     """
-    return list(stream_repairs(model, source, encoder=encoder, **options))
+    photos = opened(source, options)
+    return galleries.of_repairs(stream_repairs(model, photos, encoder=encoder), photos, options)
 
 
 def stream_repairs(
@@ -66,7 +68,7 @@ def stream_repairs(
     **options: Unpack[ReadOptions],
 ) -> Iterator[Repair]:
     """`repair`, a photo at a time."""
-    tagger = load(model)
+    tagger = load(model).without_taught()
     if tagger.memory is None:
         raise InputError(
             f"Caption repair needs a whole model of the default method, and {model} is a slim "
@@ -149,4 +151,5 @@ def _as_left_out(
     places: Array,
 ) -> Array:
     batch = batch._replace(features=unit_rows(batch.features))
-    return classifier.probabilities(held_out.evidence(fit, sample, batch, places, (blend,))[0])
+    [evidence] = held_out.evidence(fit, sample, batch, places, (blend,))
+    return classifier.probabilities(evidence, classifier.mark_products(batch.features))

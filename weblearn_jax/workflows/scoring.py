@@ -15,6 +15,7 @@ from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.tagging import calibration
 from weblearn_jax.workflows import scan
 from weblearn_jax.workflows.inputs import Block, read_blocks, require_finite, table_of
+from weblearn_jax.workflows.resident import Resident
 
 _BLOCK_SCORES = 2**21
 _FEWEST_ROWS, _BLOCK_ROWS = 256, 2048
@@ -52,6 +53,8 @@ def block_rows(num_words: int) -> int:
 
 
 def all_scores(predictor: Predictor, num_words: int, source: Source) -> Float[np.ndarray, "n m"]:
+    if isinstance(source, Resident) and source.is_prepared:
+        return source.scores(predictor)
     blocks = score_blocks(predictor, num_words, source)
     return np.concatenate([np.asarray(scores)[: len(rows)] for rows, scores in blocks])
 

@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.ragged import places
 from weblearn_jax.core.types import LinearModel
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.words import forms
@@ -46,7 +47,13 @@ class TagWords(NamedTuple):
     def of(tagger: Tagger) -> "TagWords":
         if tagger.method in methods.of("concepts"):
             return TagWords.all_of(tagger.words)
-        return TagWords(tagger.words, forms.families(tagger.words), forms.is_filler(tagger.words))
+        # A marked word is wanted, even if it is filler or another word's form.
+        words = tagger.words
+        marked, forms_of = places(words, tagger.marked_words) >= 0, forms.families(words)
+        families = np.unique(
+            np.where(marked, ~np.arange(len(words)), forms_of), return_inverse=True
+        )
+        return TagWords(words, families[1], forms.is_filler(words) & ~marked)
 
     def best(
         self, scores: Float[ArrayLike, "n m"], least: np.ndarray | float, most: int
