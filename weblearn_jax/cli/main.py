@@ -14,6 +14,7 @@ from absl.flags import argparse_flags
 
 import weblearn_jax
 from weblearn_jax.cli.output import printable_lines
+from weblearn_jax.core import notices
 from weblearn_jax.core.errors import InputError, PeerStoppedError
 from weblearn_jax.data.cache import keep_compiled_code
 
@@ -78,6 +79,7 @@ def _parser() -> argparse.ArgumentParser:
 def _configure() -> None:
     """Settings that suit a command but that a library must not impose on its callers."""
     keep_compiled_code()
+    notices.reset()
     gc.set_threshold(100_000)  # Importing and tracing make many objects, and little garbage.
     # Captions come in any script, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):

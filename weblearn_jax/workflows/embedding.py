@@ -10,6 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.notices import warn_once
 from weblearn_jax.data.atomic import replacing
 from weblearn_jax.data.features import EncoderSpec, Features
 from weblearn_jax.data.items import Item, Skip
@@ -116,7 +117,7 @@ class Embedded(Source):
         with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as lines:
             lines.writelines(json.dumps(skip._asdict()) + "\n" for skip in self.skipped)
         count = f"{len(self.skipped):,}"
-        _log.warning("Skipped %s, listed in %s:%s", count, path, by_reason(self.skipped))
+        warn_once(_log, self.path, f"Skipped {count}, listed in {path}:{by_reason(self.skipped)}")
 
 
 def by_reason(skips: Sequence[Skip]) -> str:

@@ -11,6 +11,7 @@ from jaxtyping import Array
 
 from weblearn_jax.core import labels, metrics, streaming_ap
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.html_table import html_table
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.data.words.vocabulary import WordLists, read_words
@@ -53,6 +54,20 @@ class Evaluation(NamedTuple):
 
     def __repr__(self) -> str:
         return f"Evaluation({self.summary()})"
+
+    def _repr_html_(self) -> str:
+        shares = {
+            "Search quality (mAP)": self.map,
+            "The same in a random order": self.chance,
+            "Best tag is in the caption": self.precision_at_1,
+            "Of the best five tags": self.precision_at_5,
+            "Word F1": self.f1,
+            "Calibration error": self.calibration_error,
+        }
+        rows = {"Measured on": f"{self.photos:,} photos, {self.words:,} words"}
+        rows |= {name: f"{share:.1%}" for name, share in shares.items() if share is not None}
+        seen = self.trained_on and f"{self.trained_on:,} of them, so the figures are too high"
+        return html_table(rows | {"Trained on": seen or None})
 
 
 def evaluate(

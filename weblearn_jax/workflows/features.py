@@ -10,6 +10,7 @@ import filelock
 import numpy as np
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.notices import warn_once
 from weblearn_jax.data.cache import cache_folder
 from weblearn_jax.data.features import EncoderSpec
 from weblearn_jax.data.in_memory import InMemory
@@ -77,7 +78,7 @@ def _cached_pictures(model: ImageModel) -> LookUp:
 
 def _skips_logged(source: Source) -> Source:
     if source.skipped:
-        _log.warning("Skipped %s:%s", f"{len(source.skipped):,}", by_reason(source.skipped))
+        warn_once(_log, source.path, f"Skipped {len(source.skipped):,}:{by_reason(source.skipped)}")
     return source
 
 

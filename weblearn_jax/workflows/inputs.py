@@ -10,6 +10,7 @@ import numpy as np
 
 from weblearn_jax import encoders
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.notices import warn_once
 from weblearn_jax.data.ahead import map_ahead, usable_cores
 from weblearn_jax.data.discovery.layouts import open_source
 from weblearn_jax.data.features import EncoderSpec, Features
@@ -69,7 +70,7 @@ def features_for(tagger: Tagger, source: Source, encoder: str | None = None) -> 
     if guessing:
         if not tagger.signature.agrees_with(Signature.of(table_of(source))):
             raise InputError(_unlike(tagger, source.path, source.encoder))
-        _log.warning("The model names no encoder. Using %s, which fits it.", encoder)
+        warn_once(_log, source.path, f"The model names no encoder. Using {encoder}, which fits it.")
     return source
 
 

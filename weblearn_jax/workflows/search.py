@@ -16,6 +16,7 @@ from weblearn_jax.data.in_memory import of_pictures
 from weblearn_jax.data.options import ReadOptions
 from weblearn_jax.data.source import Source
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
+from weblearn_jax.workflows import galleries
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, require_top, table_of
 from weblearn_jax.workflows.open_vocabulary import listed
 from weblearn_jax.workflows.ranking import Ranking
@@ -67,7 +68,7 @@ def search(
             _log.warning("Nothing here matches %r well. These are the nearest photos.", query)
     else:
         rows, scores = _most_alike(tagger, ranking, photos, like, top, encoder)
-    return list(map(Hit, photos.ids(rows.tolist()), scores.tolist()))
+    return galleries.of_hits(map(Hit, photos.ids(rows.tolist()), scores.tolist()), photos, options)
 
 
 def best_photos(ranking: Ranking, photos: Source, top: int) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,7 @@ from weblearn_jax.data.source import Source
 from weblearn_jax.data.words.text import normalise
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.tagging import calibration
+from weblearn_jax.workflows import galleries
 from weblearn_jax.workflows.inputs import SourceLike, features_for, opened, require_top
 from weblearn_jax.workflows.keywords_out import KeywordWriter
 from weblearn_jax.workflows.open_vocabulary import listed, predictor_for
@@ -56,19 +57,9 @@ def tag(
         encoder: For photos, where the model's own encoder has moved or is not recorded.
         **options: How to read the source.
     """
-    return list(
-        stream_tags(
-            model,
-            source,
-            top=top,
-            words=words,
-            threshold=threshold,
-            csv=csv,
-            xmp=xmp,
-            encoder=encoder,
-            **options,
-        )
-    )
+    tagger = load(model, memory=False)
+    photos, tagged = _tagging(tagger, source, top, words, threshold, csv, xmp, encoder, options)
+    return galleries.of_tags(tagged, photos, options)
 
 
 def stream_tags(
@@ -84,8 +75,22 @@ def stream_tags(
     **options: Unpack[ReadOptions],
 ) -> Iterator[Tagged]:
     """`tag`, a photo at a time. Any files are written first, so that a reader may stop early."""
-    require_top(top)
     tagger = load(model, memory=False)
+    return _tagging(tagger, source, top, words, threshold, csv, xmp, encoder, options)[1]
+
+
+def _tagging(
+    tagger: Tagger,
+    source: SourceLike,
+    top: int | None,
+    words: str | Sequence[str] | None,
+    threshold: float | None,
+    csv: str | os.PathLike | None,
+    xmp: bool,
+    encoder: str | None,
+    options: ReadOptions,
+) -> tuple[Source, Iterator[Tagged]]:
+    require_top(top)
     _require_threshold(tagger, threshold)
     asked = None if words is None else listed(list(_as_written(tagger, words)))
     photos = opened(source, options)
@@ -93,11 +98,11 @@ def stream_tags(
     photos = features_for(tagger, photos, encoder)
     tagged = _scored(tagger, photos, top, asked, threshold, encoder)
     if not writer:
-        return tagged
+        return photos, tagged
     results, spelled = list(tagged), spellings(tagger, words)
     keywords = ([spelled.get(word, word) for word, _ in tags] for _, tags in results)
     writer.write(zip(photos.items(), keywords, strict=True))
-    return iter(results)
+    return photos, iter(results)
 
 
 def spellings(tagger: Tagger, words: str | Sequence[str] | None = None) -> dict[str, str]:

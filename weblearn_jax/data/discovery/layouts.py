@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Unpack
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.notices import warn_once
 from weblearn_jax.data.discovery import unread
 from weblearn_jax.data.discovery.catalogue import Catalogue
 from weblearn_jax.data.discovery.request import Request, refuse_other_captions
@@ -105,7 +106,10 @@ def _first_layout(request: Request) -> Source:
     try:
         reader, source = next(((r, s) for r in LAYOUTS if (s := r(request))), (None, None))
     finally:  # These may be the cause of an error.
-        _announce([f"Not read as captions: {reason}" for reason in request.passed_over.values()])
+        _announce(
+            request.path,
+            [f"Not read as captions: {reason}" for reason in request.passed_over.values()],
+        )
     if source and next(source.items(), None):
         notes = list(source.notes)
         if request.text_from:
@@ -114,7 +118,7 @@ def _first_layout(request: Request) -> Source:
             notes += _left_unread(request, reader)
         source.notes = notes
         for _, alike in itertools.groupby(dict.fromkeys(notes), lambda note: note.reason):
-            _announce(list(map(str, alike)))
+            _announce(request.path, list(map(str, alike)))
         return source
     skipped = source.skipped if source else request.photo_folder.skipped
     cause = (
@@ -155,11 +159,11 @@ def _left_unread(request: Request, reader: object) -> Iterator[Note]:
         yield from unread.metadata(request, [path for path in all_photos if path not in described])
 
 
-def _announce(lines: list[str]) -> None:
+def _announce(path: Path, lines: list[str]) -> None:
     for line in lines[:_MOST_NOTICES]:
-        _log.warning("%s", "".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
+        warn_once(_log, path, "".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
     if len(lines) > _MOST_NOTICES:
-        _log.warning("The same goes for %d more files.", len(lines) - _MOST_NOTICES)
+        warn_once(_log, path, f"The same goes for {len(lines) - _MOST_NOTICES} more files.")
 
 
 def _check_splits(source: Source, split: str | None) -> None:
@@ -171,4 +175,4 @@ def _check_splits(source: Source, split: str | None) -> None:
     )
     if split:
         raise InputError(f"{problem} Give all the rows of a photo the same split.")
-    _log.warning("%s They are read as having none.", problem)
+    warn_once(_log, source.path, f"{problem} They are read as having none.")

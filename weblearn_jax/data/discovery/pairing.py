@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from weblearn_jax.core.errors import InputError
+from weblearn_jax.core.notices import warn_once
 from weblearn_jax.data.discovery.catalogue import Catalogue, Rows
 from weblearn_jax.data.discovery.finder import Finder
 from weblearn_jax.data.discovery.names import (
@@ -101,9 +102,9 @@ def _with_photos(
     if row is None:
         raise InputError(f"{file} holds no captions.")
     if outside:
-        _log.warning(
-            "%s names photos by paths such as %r, which were not found. A photo outside the "
-            "source is read only if --photo_dir names its folder.",
+        warn_once(
+            _log,
             file,
-            outside,
+            f"{file} names photos by paths such as {outside!r}, which were not found. A photo "
+            "outside the source is read only if --photo_dir names its folder.",
         )
