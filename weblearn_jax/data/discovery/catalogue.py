@@ -32,7 +32,8 @@ class Catalogue(Source):
         self._splits: list[str | None] = []
         self._media: list[Media | None] = []
         self._texts = sqlite3.connect("", check_same_thread=False)
-        weakref.finalize(self, self._texts.close)
+        self._user = self._texts.cursor()  # Copies share it, so the last of them closes the file.
+        weakref.finalize(self._user, self._texts.close)
         try:
             self._texts.execute("CREATE TABLE texts (item INTEGER, kind INTEGER, text TEXT)")
             self._texts.executemany("INSERT INTO texts VALUES (?, ?, ?)", self._gather(rows))
