@@ -93,7 +93,7 @@ def test_the_page_agrees_with_the_other_commands(model, store, report):
         page.galleries()["dog"] == [hit.id for hit in weblearn_jax.search(model, store, "dog")][:6]
     )
     assert f"{weblearn_jax.evaluate(model, store).map:.1%}" in page.texts(".//dd")
-    assert "included 200 of the photos" in page.texts(".//strong")[0]
+    assert f"included {model.photos} of the photos" in page.texts(".//strong")[0]
     assert page.texts(".//*[@id='doubts']//p[@class='id']")[0] == "0-1.png"
     tags = {photo: {tag.word for tag in tags} for photo, tags in weblearn_jax.tag(model, store)}
     for card in page.root.findall(".//*[@id='tags']//article"):
@@ -228,13 +228,14 @@ def test_plots_draw_the_numbers_given():
     np.testing.assert_allclose(right.lines[0].get_xydata(), [[5, 0.3], [500, 0.9]])
 
 
-def test_filtering_sorting_and_copying_in_a_browser(report, tab):
+def test_filtering_sorting_and_copying_in_a_browser(model, store, report, tab):
     def shown():
         return tab.locator(".gallery:visible h3").all_text_contents()
 
     tab.goto(report.as_uri())
     tab.select_option("#order", label="Weakest first")
-    assert shown()[0] == tab.locator("#weakest a").first.text_content()
+    precisions = weblearn_jax.evaluate(model, store).average_precisions
+    assert np.diff([precisions[word] for word in shown()]).min() > -1e-4
     for typed, words in {"RE": ["green", "red"], "beaches": ["beach"], "giraffe": []}.items():
         tab.fill("#filter", typed)
         assert sorted(shown()) == words

@@ -73,7 +73,7 @@ class Contents(NamedTuple):
         sure = [gallery for gallery in measured if gallery.present >= _FEWEST_PRESENT]
         ranked = sorted(
             sure if len(sure) >= 2 * _RANKED else measured,
-            key=lambda gallery: (gallery.average_precision, gallery.present),
+            key=lambda gallery: gallery.average_precision or 0,
         )
         count = min(_RANKED, len(ranked) // 2)
         return ranked[:count], ranked[::-1][:count]

@@ -163,7 +163,11 @@ def _routes(backend: Backend) -> flask.Blueprint:
     @routes.get("/details")
     def details() -> dict[str, Any]:
         item = backend.item(request.args["id"])
-        return {"captions": item.captions, "keywords": item.tags, "tags": backend.tags(item.id)}
+        return {"captions": item.captions, "keywords": item.tags}
+
+    @routes.get("/tags")
+    def tags() -> dict[str, Any]:
+        return {"tags": backend.tags(request.args["id"])}
 
     @routes.get("/picture/<any(small, large):size>")
     def picture(size: str) -> flask.Response | tuple[dict[str, str], int]:

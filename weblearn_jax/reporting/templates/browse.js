@@ -169,9 +169,11 @@ async function open(tile) {
   if (hasPictures) byId("large").src = pictureOf(id, "large");
   viewer.showModal();
   try {
-    const { captions, keywords, tags } = await call(`details?${new URLSearchParams({ id })}`);
+    const { captions, keywords } = await call(`details?${new URLSearchParams({ id })}`);
     if (id !== viewer.dataset.id) return;
     byId("caption").textContent = [...captions, keywords.join(", ")].join("\n").trim() || "None";
+    const { tags } = await call(`tags?${new URLSearchParams({ id })}`);
+    if (id !== viewer.dataset.id) return;
     const labels = tags.map((tag) => element("li", `${tag.word} ${tag.score.toFixed(2)}`, "likely"));
     byId("tags").replaceChildren(...(labels.length ? labels : [element("li", "None")]));
   } catch (error) {
