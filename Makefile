@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: demo test install
 
-demo: .venv/installed-product
+demo: .venv/installed-browse
 	$(BIN)/weblearn demo
 
 test: .venv/installed-test
@@ -17,10 +17,6 @@ install: .venv/installed-test .venv/installed-benchmark
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed-product: requirements.txt pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e .
-	touch $@
-
 .venv/installed-%: requirements.txt pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e ".[$*]"
-	touch $@ .venv/installed-product
+	touch $@

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from jaxtyping import ArrayLike, Float, Int
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from weblearn_jax.reporting.label_map import label_map
@@ -127,7 +128,8 @@ def _name(
 ) -> None:
     """Writes each word beside its point, unless earlier words have taken all the room there."""
     ax.autoscale_view()
-    ax.figure.draw_without_rendering()  # The layout moves the axes, so it must come first.
+    if isinstance(ax.figure, Figure):
+        ax.figure.draw_without_rendering()  # The layout moves the axes, so it must come first.
     pixels_a_point = ax.figure.dpi / 72
     taken = np.tile(ax.transData.transform(points), 2)  # Boxes: left, bottom, right, top.
     for word, point, colour in zip(words, points, colours, strict=True):

@@ -47,6 +47,9 @@ class Browsing:
         options: Those of the source, for its `photo_dir`.
     """
 
+    tagger: Tagger
+    _saved: Tagger
+
     def __init__(
         self,
         tagger: Tagger,
@@ -153,7 +156,7 @@ class Browsing:
         word, name = self.tagger.words[0], self._photos.ids([0])[0]
         with _notices():
             self.tags(name)
-            self.find(word, None, "best", 1)
+            self.find(word, name, "best", 1)
             with contextlib.suppress(InputError):
                 if marking.can_be_marked(self.tagger):
                     marking.require_markable(self.tagger, word)
