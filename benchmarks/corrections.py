@@ -73,18 +73,22 @@ def gain():
 
     words = [label.replace("_", " ") for label in concepts]
     groups = {
-        "tags": [word for word in words if word in plain.words],
-        "no tag": [word for word in words if word not in plain.words],
+        "all": words,
+        "that are tags": [word for word in words if word in plain.words],
+        "that are not": [word for word in words if word not in plain.words],
     }
     print_table(
         {
             f"{count} marks": {
-                f"{len(own)} labels that are {name}": np.mean([found[word, count] for word in own])
+                f"labels: {name} ({len(own)})": np.mean([found[word, count] for word in own])
                 for name, own in groups.items()
             }
             for count in SHOWN
         }
     )
+    for name, own in groups.items():
+        rise = np.mean([found[word, SHOWN[-1]] - found[word, 0] for word in own])
+        print(f"The gain for labels: {name} is {100 * rise:.2f} points.")
     print(
         f"Marks on the wrong side: {wrong}. The most that another word's score moved: {moved:.1g}."
     )

@@ -19,7 +19,7 @@ def photos(count, seed=0):
 def test_easy_marks_give_plain_logistic_regression():
     features, answers = photos(20), np.arange(20) < 10
     features = normalize(features + np.where(answers, 1, -1)[:, None] * np.eye(WIDTH)[0])
-    change = corrections.fit(Marked(features, np.zeros(20), answers), ORIGIN, Prior(6, 0))
+    change = corrections.fit(Marked(features, np.zeros(20), answers), ORIGIN, Prior(6, 0, 2))
     scaled = np.c_[6**0.5 * features, np.full(20, 3)]  # The bias has a prior variance of 9.
     [expected] = LogisticRegression(fit_intercept=False, tol=1e-9).fit(scaled, answers).coef_
     np.testing.assert_allclose(change.direction, 6**0.5 * expected[:-1], atol=1e-4)

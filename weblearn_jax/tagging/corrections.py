@@ -24,13 +24,13 @@ class Prior(NamedTuple):
 
     direction: float  # Of x w, for a typical photo.
     gain: float
+    bias_by_pair: float  # The bias moves every photo, so only a yes and a no together free it.
 
 
-LEARNED = Prior(6.0, 0.0)  # For a word that captions taught.
-UNLEARNED = Prior(20.0, 0.3)  # The text of any other, such as a pet's name, may mean nothing.
+LEARNED = Prior(6.0, 0.1, 2.0)  # For a word that captions taught.
+UNLEARNED = Prior(20.0, 0.3, 0.3)  # Any other, such as a pet's name, may be rare and mean nothing.
 
-# The bias moves every photo, so only marks of both kinds free it: so much for each pair, up to 9.
-_BIAS_BY_PAIR, _MOST_BIAS = 2.0, 9.0
+_MOST_BIAS = 9.0
 _MARGIN = 0.5
 _LEAST_FALL = 1.0  # A wrong photo that was under the threshold already must still sink.
 _SLACK = 1e-5  # It bounds the change where marks contradict each other.
@@ -63,7 +63,9 @@ def fit(marked: Marked, mean: Float[np.ndarray, "d"], prior: Prior) -> Change:
     centred, before = marked.features.astype(float) - mean, marked.before.astype(float)
     scale = prior.direction / _spread(centred, mean)
     local, levels = scale * centred @ centred.T, before - before.mean()
-    bias_variance = _bias_variance(marked.answers)
+    bias_variance = min(
+        _MOST_BIAS, prior.bias_by_pair * min(marked.answers.sum(), (~marked.answers).sum())
+    )
     kernel = local + bias_variance + prior.gain * np.outer(levels, levels)
     weights = _logistic_weights(kernel, before, marked.answers)
     gain = max(0.0, 1 + prior.gain * levels @ weights)
@@ -141,10 +143,6 @@ def most_telling(
 def _spread(centred: np.ndarray, mean: np.ndarray) -> float:
     """The mean squared length of a centred photo, even if the model has seen only one."""
     return max(1 - float(mean @ mean), (centred**2).sum(1).mean() / 2, 1e-12)
-
-
-def _bias_variance(answers: np.ndarray) -> float:
-    return min(_MOST_BIAS, _BIAS_BY_PAIR * min(answers.sum(), (~answers).sum()))
 
 
 def _logistic_weights(kernel: np.ndarray, before: np.ndarray, answers: np.ndarray) -> np.ndarray:
