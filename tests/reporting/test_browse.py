@@ -91,6 +91,14 @@ def test_it_ranks_as_the_commands_do(page, files):
     assert unknown["word"] == "our logo" and "To teach it" in unknown["notices"][0]
 
 
+def test_a_model_that_takes_no_marks_still_searches(files):
+    ridge = weblearn_jax.train(files[1], method="ridge")
+    with started(ridge, files[1]) as page:
+        found = ask(page, "photos", q="dog")[1]
+        assert found["photos"][0]["id"] == weblearn_jax.search(ridge, files[1], "dog")[0].id
+        assert not found["word"] and "takes no marks" in mark(page, 0, True)[1]["error"]
+
+
 def test_it_answers_no_other_site_or_host_name(page):
     assert page.url.startswith("http://127.0.0.1:")
     for headers in [

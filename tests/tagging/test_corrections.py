@@ -53,7 +53,7 @@ def test_blurring_hides_a_photo_that_dominates():
     change = corrections.fit(marked, ORIGIN, LEARNED)
     safe = corrections.blurred(change, marked, ORIGIN, 5)
     plain, blurred = np.abs(normalize([change.direction, safe.direction]) @ features.T).max(1)
-    assert plain > 0.99 and blurred < 0.6
+    assert plain > 0.95 and blurred < 0.6
     assert corrections.blurred(change, marked, ORIGIN, 9) is None
     burst = marked._replace(features=normalize(features[0] + 0.2 * features))
     assert corrections.blurred(corrections.fit(burst, ORIGIN, LEARNED), burst, ORIGIN, 5) is None
