@@ -14,7 +14,6 @@ import numpy as np
 import scipy.special
 
 from weblearn_jax.core.errors import InputError
-from weblearn_jax.data.metadata.fields import leaf
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.tagging import Classifier, copies, corrections, marks, prepared
 from weblearn_jax.tagging.corrections import Change, Marked, Prior
@@ -103,7 +102,7 @@ def exported(tagger: Tagger, slimmed: Callable[[Tagger], Tagger]) -> Tagger:
     own, asked = marks_of(tagger), tagger.settings.get("asked", {})
     least = asked.get("min_count", Settings().min_count)
     slim = slimmed(with_marks(tagger, Marks.none(tagger.num_features)))
-    spellings, dropped = slim.spellings, []
+    dropped = []
     for word in dict.fromkeys(own.words):
         # A new word starts again from the slim lexicon, which has nothing of rare words' photos.
         with_word = _including(slim, word, tagger.encoder.name if tagger.encoder else None)
@@ -111,7 +110,6 @@ def exported(tagger: Tagger, slimmed: Callable[[Tagger], Tagger]) -> Tagger:
         change = corrections.fit(marked, mean, prior_for(with_word, word))
         if safe := corrections.blurred(change, marked, mean, least):
             slim = _changed(with_word, word, safe)
-            spellings |= {word: leaf(tagger.spellings[word])} if word in tagger.spellings else {}
         else:
             dropped.append(word)
     if dropped:
@@ -121,6 +119,7 @@ def exported(tagger: Tagger, slimmed: Callable[[Tagger], Tagger]) -> Tagger:
             ", ".join(map(repr, dropped)),
             least,
         )
+    spellings = {word: tagger.spellings[word] for word in slim.words if word in tagger.spellings}
     return dataclasses.replace(slim, spellings=spellings)
 
 
