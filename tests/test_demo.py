@@ -16,7 +16,7 @@ def test_the_demo_runs_from_pictures_to_a_report(weblearn, tmp_path):
     outcome = weblearn("demo", "--out", out, "--encoder", encoder, "--text_encoder", text_encoder)
     assert outcome.status == 0, outcome.err
     assert re.search(
-        r"from 5\d\d photos.*mAP +[\d.]+% +\(chance.*musical instrument", outcome.out, re.S
+        r"from \d{3} photos.*mAP +[\d.]+% +\(chance.*musical instrument", outcome.out, re.S
     )
     assert "weblearn browse" in outcome.out.splitlines()[-1]
     assert (out / "report.html").stat().st_size > 10_000

@@ -52,6 +52,7 @@ def test_an_output_that_another_run_holds_is_refused(files, weblearn, tmp_path):
         ["export", model],
         ["concepts", store, "--words", "dog"],
         ["score", model, store],
+        ["report", model, store],
     ):
         with claimed(tmp_path / "out", "anything", lambda _: True):
             outcome = weblearn(*command, "--out", tmp_path / "out")

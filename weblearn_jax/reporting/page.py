@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from weblearn_jax.data.atomic import replacing
 from weblearn_jax.reporting import plots
 from weblearn_jax.reporting.contents import Contents
-from weblearn_jax.reporting.destination import SIGNATURE, check_destination
+from weblearn_jax.reporting.destination import SIGNATURE
 from weblearn_jax.reporting.label_map import FEWEST_WORDS
 from weblearn_jax.reporting.rendering import templates
 from weblearn_jax.reporting.thumbnails import thumbnails
@@ -31,9 +31,8 @@ _SVG_LINK = re.compile(r'<a xlink:href="(#word-\d+)"[^>]*>')  # matplotlib's ope
 
 
 def write_page(contents: Contents, path: Path) -> None:
-    """Writes the page atomically. Only an earlier report is ever replaced."""
+    """Writes the page atomically."""
     page = render(contents)
-    check_destination(path)
     with replacing(path) as scratch:
         scratch.write_bytes(page.encode(errors="replace"))
 

@@ -12,7 +12,7 @@ from weblearn_jax.data.source import Source
 from weblearn_jax.data.store.reading import open_store
 from weblearn_jax.encoders.image_model import encoder_spec
 from weblearn_jax.encoders.weights import Unavailable
-from weblearn_jax.reporting.destination import check_destination
+from weblearn_jax.reporting.destination import claimed_for_report
 from weblearn_jax.storage.tagger import Tagger
 from weblearn_jax.workflows.embed import embed
 from weblearn_jax.workflows.evaluate import Evaluation, evaluate
@@ -49,7 +49,8 @@ def demo(
     """Embeds the sample into the folder `out`, trains there, and reports on the held-out part."""
     store_path, model_path = Path(out) / "store", Path(out) / "model.safetensors"
     page = Path(out) / "report.html"
-    check_destination(page)
+    with claimed_for_report(page):  # A page that is not ours is refused before the long steps.
+        pass
     embed(weblearn_jax.SAMPLE, store_path, encoder=encoder or _best_encoder())
     model = train(store_path, model_path, split="train", text_encoder=text_encoder)
     held_out = open_store(store_path, "test")

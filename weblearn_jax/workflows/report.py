@@ -20,7 +20,7 @@ from weblearn_jax.data.source import Source
 from weblearn_jax.data.words.text import caption_words, item_words
 from weblearn_jax.data.words.vocabulary import read_words
 from weblearn_jax.reporting.contents import Accuracy, Contents, Gallery, Hit, Label, Labelled
-from weblearn_jax.reporting.destination import check_destination
+from weblearn_jax.reporting.destination import claimed_for_report
 from weblearn_jax.storage.tagger import ModelLike, Tagger, load
 from weblearn_jax.workflows.evaluate import evaluate
 from weblearn_jax.workflows.inputs import (
@@ -74,30 +74,32 @@ def report(
         **options: How to read the source. For a store, `photo_dir` supplies the thumbnails.
     """
     require_top(top)
-    check_destination(Path(out))
-    tagger, photos = load(model), opened_to_show(source, options)
-    if words is None:
-        commonest = np.argsort(-tagger.counts.astype(np.int64), kind="stable")[:MOST_WORDS]
-        queries: dict[str, str | Ranking] = {tagger.words[j]: tagger.words[j] for j in commonest}
-    else:
-        rankings = {query: Ranking(tagger, query, encoder=encoder) for query in listed(words)}
-        for ranking in rankings.values():
-            ranking.require_wanted()
-        queries = {query: ranking.single_word or ranking for query, ranking in rankings.items()}
-    photos = features_for(tagger, photos, encoder)
-    path = source.path if isinstance(source, Source) else Path(source)
-    title = title or path.resolve().name  # Its folder is the user's own business.
-    contents = _gather(
-        title,
-        tagger,
-        photos,
-        _matches(tagger, photos, queries, top, encoder),
-        Pictures(photos, options),
-    )
+    with claimed_for_report(out) as target:
+        tagger, photos = load(model), opened_to_show(source, options)
+        if words is None:
+            commonest = np.argsort(-tagger.counts.astype(np.int64), kind="stable")[:MOST_WORDS]
+            queries: dict[str, str | Ranking] = {
+                tagger.words[j]: tagger.words[j] for j in commonest
+            }
+        else:
+            rankings = {query: Ranking(tagger, query, encoder=encoder) for query in listed(words)}
+            for ranking in rankings.values():
+                ranking.require_wanted()
+            queries = {query: ranking.single_word or ranking for query, ranking in rankings.items()}
+        photos = features_for(tagger, photos, encoder)
+        path = source.path if isinstance(source, Source) else Path(source)
+        title = title or path.resolve().name  # Its folder is the user's own business.
+        contents = _gather(
+            title,
+            tagger,
+            photos,
+            _matches(tagger, photos, queries, top, encoder),
+            Pictures(photos, options),
+        )
 
-    from weblearn_jax.reporting.page import write_page  # Loads matplotlib, which takes a while.
+        from weblearn_jax.reporting.page import write_page  # Loads matplotlib, which takes a while.
 
-    write_page(contents, Path(out))
+        write_page(contents, target)
     return Path(out)
 
 
