@@ -70,7 +70,7 @@ def test_a_script_starts_from_the_command_line(tmp_path):
 def test_a_source_without_splits_is_divided_without_overlap(planted):
     with flagsaver.flagsaver():
         flags.FLAGS(["test", f"--source={planted / 'other'}", f"--tests={planted / 'web'}@dev"])
-        train, validation, (test, other) = data.load()
+        train, validation, (test, other), _ = data.load()
     ids = [item.id for photos in (train, validation, test) for item in photos.items]
     assert sorted(ids) == sorted(item["id"] for item in stores.draw(64, seed=1)[0])
     assert {item.split for item in other.items} == {"dev"}
