@@ -1,10 +1,12 @@
 """Lists of ids of different lengths, held in two flat arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Int
+
+_STRETCH_ROWS = 2**15
 
 
 class Ragged(NamedTuple):
@@ -27,11 +29,12 @@ class Ragged(NamedTuple):
         return np.diff(self.starts)
 
     def take(self, rows: np.ndarray) -> "Ragged":
-        lengths = self.starts[rows + 1] - self.starts[rows]
-        starts = _starts(lengths)
-        spots = np.repeat(self.starts[rows] - starts[:-1], lengths)
-        spots += np.arange(len(spots))
-        return Ragged(starts, self.ids[spots])
+        starts = _starts(self.starts[rows + 1] - self.starts[rows])
+        taken = Ragged(starts, np.empty(starts[-1], self.ids.dtype))
+        for stretch, part in taken._stretches():
+            spots = np.repeat(self.starts[rows[stretch]] - part.starts[:-1], part.lengths)
+            part.ids[:] = self.ids[spots + np.arange(len(spots))]
+        return taken
 
     def renumbered(self, new_ids: np.ndarray) -> "Ragged":
         """With `new_ids[id]` for each id, and without those for which that is -1."""
@@ -41,14 +44,19 @@ class Ragged(NamedTuple):
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """For each row, the sum of its ids' values. Unsigned ones wrap around."""
-        running = np.zeros(len(self.ids) + 1, values.dtype)
-        np.cumsum(values[self.ids], out=running[1:])
-        return np.diff(running[self.starts])
+        totals = np.empty(len(self.starts) - 1, values.dtype)
+        for stretch, part in self._stretches():
+            running = np.append(values.dtype.type(0), np.cumsum(values[part.ids]))
+            totals[stretch] = np.diff(running[part.starts])
+        return totals
 
     def counts(self, size: int, weights: np.ndarray | None = None) -> np.ndarray:
         """For each id, the number or the weight of the rows that have it."""
-        each = None if weights is None else np.repeat(weights, self.lengths)
-        return np.bincount(self.ids, each, size)
+        counts = np.zeros(size, int if weights is None else float)
+        for stretch, part in self._stretches():
+            each = None if weights is None else np.repeat(weights[stretch], part.lengths)
+            counts += np.bincount(part.ids, each, size)
+        return counts
 
     def padded(self, rows: np.ndarray, width: int = 1) -> Int[np.ndarray, "rows k"]:
         """These rows padded with -1, to `width` or to a power of two that holds them."""
@@ -64,6 +72,13 @@ class Ragged(NamedTuple):
         """A width for `padded` that spares most blocks a shape of their own."""
         longest = int(self.lengths.max(initial=1))
         return min(1 << (max(longest, 1) - 1).bit_length(), 128)
+
+    def _stretches(self) -> Iterator[tuple[slice, "Ragged"]]:
+        """Views of some rows at a time, so that no temporary is as long as all the ids."""
+        for first in range(0, len(self.starts) - 1, _STRETCH_ROWS):
+            starts = self.starts[first : first + _STRETCH_ROWS + 1]
+            part = Ragged(starts - starts[0], self.ids[starts[0] : starts[-1]])
+            yield slice(first, first + _STRETCH_ROWS), part
 
 
 def places(words: Sequence[str], among: Sequence[str]) -> np.ndarray:

@@ -45,7 +45,6 @@ class Revision(NamedTuple):
         weights[kept] = np.where(movable, shares[groups], ledger.weights[kept])
 
         counts = ledger.words.counts(len(self.words), weights.astype(float) - ledger.weights)
-        counts = counts.astype(float)
         for old in self.memories:
             ids = places(old.words, self.words)
             counts[ids[ids >= 0]] += old.sums.word_counts[ids >= 0]
@@ -210,8 +209,7 @@ def _joined_sums(memories: Sequence[Memory], words: Sequence[str]) -> ocl.Sums:
 def _old_keys(memories: Sequence[Memory], before: Ledger, after: Ledger) -> tuple[np.ndarray, ...]:
     """Those of format 1 that still count. None is needed once the ledger has all their photos."""
     keys = np.sort(np.concatenate([old.old_keys for old in memories]))
-    staying = np.isin(keys, after.keys)
-    outside = ~np.isin(keys, before.keys)
-    if not outside.any():
+    if not len(keys) or not (outside := ~np.isin(keys, before.keys)).any():
         return ()
+    staying = np.isin(keys, after.keys)
     return keys[staying | outside], np.sort(np.concatenate([old.old_aliases for old in memories]))
