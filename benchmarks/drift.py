@@ -31,7 +31,7 @@ def load():
     common = [lists[0].words[i] for i in np.argsort(lists[0].counts)[::-1][: WORDS.value]]
     orders = [np.random.default_rng(0).permutation(len(split.features)) for split in splits]
     return [
-        (np.asarray(unit_rows(split.features[order])), words.within(common).padded(order))
+        (np.asarray(unit_rows(split.features[order])), words.within(common).photos.padded(order))
         for split, words, order in zip(splits, lists, orders, strict=True)
     ]
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 # Test processes run side by side, and BLAS threads that spin would starve one another.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Nearly every program here runs once on a tiny input, so optimising it is most of the suite's time.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 
 import pytest
 from hypothesis import settings

@@ -15,7 +15,6 @@ import numpy as np
 import pytest
 
 from tests import tiny_encoders
-from tests.quick_compilation import quick_compilation  # noqa: F401
 from weblearn_jax import devices
 
 FOLDER = Path(__file__).parents[1] / "colabs"

@@ -8,7 +8,6 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from tests.ocl import reference
-from tests.quick_compilation import quick_compilation  # noqa: F401
 from tests.slow import slow
 from weblearn_jax import InputError
 from weblearn_jax.data import synthetic

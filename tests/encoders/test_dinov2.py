@@ -31,7 +31,7 @@ def encode(folder, **options):
 
 def embed(name, paths):
     blocks = Embedder(ImageModel(name)).embed({str(p): Media(p, p.name) for p in paths})
-    return np.concatenate([block for _, block in blocks])
+    return np.concatenate([block.features for block in blocks])
 
 
 def least_cosine(a, b):

@@ -9,9 +9,9 @@ import pytest
 from absl import flags
 from absl.testing import flagsaver
 
+import weblearn_jax
 from experiments.shared import data, tables, word_task
-from tests import stores
-from tests.quick_compilation import quick_compilation  # noqa: F401
+from tests import stores, tiny_encoders
 from weblearn_jax import InputError
 
 ROOT = Path(__file__).parents[2]
@@ -90,3 +90,19 @@ def test_tables_give_the_spread_and_keep_text_as_text():
     assert tables.as_csv(rows).splitlines()[1] == "'=a|<b>,m,-1.0"
     header, _, line = tables.pivot("", rows, "method", "set").splitlines()[2:]
     assert (header, line) == (r"| method | =a\|\<b\> |", "| m | 1.0 ± 2.8 |")
+
+
+@pytest.mark.parametrize("script", ["ocl_table2", "smil_table1"])
+def test_zero_shot_is_a_row_where_the_encoder_has_a_tower(script, experiment, tmp_path):
+    tower = str(tiny_encoders.write_siglip(tmp_path / "tower"))
+    items, features = stores.draw_captioned(160)
+    for number, item in enumerate(items):
+        item["split"] = ("train", "test")[number % 2]
+    store = stores.write(tmp_path / "store", items, features[:, :16])
+    flags = f"--source={store}", "--tests=", "--methods=zero_shot"
+    [row] = experiment(script, *flags, f"--encoder={tower}")
+    model = weblearn_jax.train(store, method="zero_shot", encoder=tower)
+    expected = weblearn_jax.evaluate(model, store, split="test").map
+    assert row["value"] == pytest.approx(100 * expected, abs=0.1)
+    with pytest.raises(weblearn_jax.InputError, match="text tower"):
+        experiment(script, *flags, workdir="plain")

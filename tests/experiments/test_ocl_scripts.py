@@ -9,7 +9,6 @@ from sklearn.preprocessing import normalize
 
 from tests import stores
 from tests.experiments import blurred
-from tests.quick_compilation import quick_compilation  # noqa: F401
 from weblearn_jax import ocl, sweep
 from weblearn_jax.data import synthetic
 

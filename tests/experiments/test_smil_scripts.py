@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.quick_compilation import quick_compilation  # noqa: F401
-
 WORDS = "--words=dog,snow"
 CHANCE = 25
 

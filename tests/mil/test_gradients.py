@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from tests.mil.test_solvers import DEGENERATE, SHAPE, draw
-from tests.quick_compilation import quick_compilation  # noqa: F401
 from tests.slow import slow
 from weblearn_jax import float64_scope, mil
 from weblearn_jax.core.float64 import Float64RequiredError

@@ -70,7 +70,7 @@ def test_float32_follows_float64_on_real_features(real_data):
     )
     features = store.features[:].astype(np.float32)
     features /= np.linalg.norm(features, axis=1, keepdims=True)
-    batches = reference.split(features, lists.padded(np.arange(len(features))), 256)[:-1]
+    batches = reference.split(features, lists.photos.padded(np.arange(len(features))), 256)[:-1]
     state = start(num_features=768, num_words=len(lists.words), rank=500, batch_size=256)
     assert_follows_the_algorithm(state, batches, features[-112:])
 

@@ -10,7 +10,6 @@ from sklearn.metrics import average_precision_score
 
 from tests.ocl import reference
 from tests.ocl.test_online import BATCHES, FEATURES, WORDS, B, D, M, R, learn, scan, scores, start
-from tests.quick_compilation import quick_compilation  # noqa: F401
 from tests.slow import slow
 from weblearn_jax import InputError, ocl, sweep
 from weblearn_jax.data import synthetic

@@ -23,5 +23,5 @@ def test_a_block_still_counts_beside_a_hundred_million_photos():
     batch = ocl.Batch(*synthetic.arrays(4096, 8, 10))
     block = ocl.accumulate(ocl.empty_sums(8, 10), batch)
     huge = jax.tree.map(lambda part: part * 25_000, block)
-    for after, before, added in zip(ocl.accumulate(huge, batch), huge, block, strict=True):
+    for after, before, added in zip(jax.jit(ocl.accumulate)(huge, batch), huge, block, strict=True):
         np.testing.assert_allclose(after - before, added, rtol=0.01)

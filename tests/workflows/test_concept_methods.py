@@ -3,7 +3,6 @@
 import pytest
 
 from tests import stores
-from tests.quick_compilation import quick_compilation  # noqa: F401
 from weblearn_jax.storage.tagger import load
 from weblearn_jax.workflows import methods
 

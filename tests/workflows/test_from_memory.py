@@ -11,7 +11,6 @@ from sklearn.linear_model import Ridge
 import weblearn_jax as weblearn
 from tests import tiny_encoders
 from tests.ocl import reference
-from tests.quick_compilation import quick_compilation  # noqa: F401
 from weblearn_jax import InputError, ocl
 from weblearn_jax.data import synthetic
 from weblearn_jax.data.media.images import load_photo

@@ -83,17 +83,19 @@ def _add(sums: Sums, batch: Batch, weights: Float[Array, "n"] | None) -> Sums:
         shares = shares * weights
         rooted, weighted = features * jnp.sqrt(weights)[:, None], features * weights[:, None]
 
+    apart = jax.lax.optimization_barrier  # XLA would scatter straight onto the totals.
+
     def scattered(table: Array, rows: Array) -> Array:
         """A row is lost in rounding beside millions, so a block is summed apart if it is cheap."""
         if table.size > features.size:
             return labels.scatter(table, words, rows)
-        return table + labels.scatter(jnp.zeros_like(table), words, rows)
+        return table + apart(labels.scatter(jnp.zeros_like(table), words, rows))
 
     return Sums(
         # Rounding averages out in a plain sum, so a GPU may use its tensor cores here.
         gram=sums.gram + linalg.gram(rooted, precision="high"),
         word_features=scattered(sums.word_features, weighted),
-        word_counts=sums.word_counts + labels.count(words, shares, len(sums.word_counts)),
+        word_counts=sums.word_counts + apart(labels.count(words, shares, len(sums.word_counts))),
         features=sums.features + weighted.sum(0),
         photos=sums.photos + shares.sum(),
     )

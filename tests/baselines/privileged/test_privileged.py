@@ -9,7 +9,6 @@ import scipy.linalg
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from tests.quick_compilation import quick_compilation  # noqa: F401
 from weblearn_jax import InputError, mil, sweep
 from weblearn_jax.baselines.privileged import (
     classeme,

@@ -76,7 +76,9 @@ def test_ocl_batch_follows_dense_alternating_minimisation():
     learner = ocl_batch.learner(setup)
     sizes = {"num_features": planted.FEATURES, "num_words": planted.WORDS, "rank": 3}
     start = ocl.model(ocl.init(jax.random.key(0), ocl.Hyper(), **sizes))
-    for (alpha, beta, extra), model in planted.swept(setup, learner, alpha=[0.5, 4.0], beta=[0.1]):
+    for (alpha, beta, extra, _), model in planted.swept(
+        setup, learner, alpha=[0.5, 4.0], beta=[0.1]
+    ):
         w, u = np.float64(start.projection), np.float64(start.embeddings)
         for _ in range(4):
             v = (alpha * X @ w + Y @ u) @ np.linalg.inv(u.T @ u + (alpha + beta) * eye)
