@@ -7,7 +7,7 @@ from pathlib import Path
 import weblearn_jax
 from benchmarks.measure import run_command, run_python, timed
 from benchmarks.product.inputs import Case, floor
-from weblearn_jax.encoders import DEFAULT_ENCODER
+from weblearn_jax.encoders import LIGHT_ENCODER
 
 COLUMNS = ("cold", "warm", "function", "yardstick")
 
@@ -36,13 +36,13 @@ def cases(inputs):
         return run_python([_PLAIN, name, store, inputs.folder / "plain.npz", *inputs.words]).seconds
 
     def transformers():
-        peer = ["-m", "benchmarks.encoder_peer", DEFAULT_ENCODER, inputs.jpegs, new()]
+        peer = ["-m", "benchmarks.encoder_peer", LIGHT_ENCODER, inputs.jpegs, new()]
         return run_python(peer).seconds
 
     # Positional and keyword arguments, made anew for each run so that none finds its work done.
     calls = {
         "inspect": lambda: ([store], {}),
-        "embed": lambda: ([inputs.jpegs], {"out": new()}),
+        "embed": lambda: ([inputs.jpegs], {"out": new(), "encoder": LIGHT_ENCODER}),
         "train": lambda: ([store], {"out": new()}),
         "concepts": lambda: ([store], {"words": words, "out": new()}),
         "tag": lambda: ([model(), store], {}),
@@ -55,7 +55,7 @@ def cases(inputs):
         "merge": lambda: ([shards()], {"out": new()}),
         "forget": lambda: ([model()], {"words": inputs.words[0], "out": new()}),
         "export": lambda: ([model()], {"out": new()}),
-        "demo": lambda: ([], {"out": inputs.folder / "demo"}),  # Warm, it has its features.
+        "demo": lambda: ([], {"out": inputs.folder / "demo", "encoder": LIGHT_ENCODER}),
     }
     assert calls.keys() == set(weblearn_jax.COMMANDS)
     if inputs.name != "small":
