@@ -9,14 +9,16 @@ import os
 import statistics
 from pathlib import Path
 
+import numpy as np
 from absl import app, flags
 
 import weblearn_jax
 from benchmarks.measure import run_command, timed
 from weblearn_jax.data import synthetic
 from weblearn_jax.data.words.vocabulary import read_words
-from weblearn_jax.storage.checkpoint import Checkpoint
-from weblearn_jax.workflows.absorb import absorb
+from weblearn_jax.tagging import revision
+from weblearn_jax.tagging.memory import Memory
+from weblearn_jax.workflows.absorb import carry_out
 from weblearn_jax.workflows.training_set import TrainingSet
 
 WORKDIR = flags.DEFINE_string("workdir", None, "Where the stores go.", required=True)
@@ -63,7 +65,10 @@ def time_the_pass(store):
                 pass
 
     def one_pass():  # Mapped anew each time, since mapped pages cannot be forgotten.
-        absorb(TrainingSet(weblearn_jax.open_source(store), lists), None, Checkpoint(None, 0))
+        data = TrainingSet.of(weblearn_jax.open_source(store), lists)
+        table = data.source.features
+        empty, rows = Memory.empty(table.shape[1]), np.arange(len(table))
+        carry_out(revision.teaching(empty, data.lessons(), lists.words, rows).plan(5), table)
 
     captions, lists = timed(read_words, weblearn_jax.open_source(store))
     seconds = [captions]

@@ -57,7 +57,13 @@ def cases(inputs):
         "export": lambda: ([model()], {"out": new()}),
         "demo": lambda: ([], {"out": inputs.folder / "demo", "encoder": LIGHT_ENCODER}),
     }
-    assert calls.keys() == set(weblearn_jax.COMMANDS)
+    marking = {
+        "browse",
+        "propose",
+        "correct",
+        "marks",
+    }  # `benchmarks.corrections` times their work.
+    assert calls.keys() == set(weblearn_jax.COMMANDS) - marking
     if inputs.name != "small":
         del calls["demo"]
 
