@@ -2,7 +2,8 @@
 
 | module | holds |
 |---|---|
-| `memory` | the sums and the sample, and how those of separate runs join |
+| `memory`, `ledger`, `copies` | the sums, the sample, a record of each photo, and what a copy is |
+| `revision` | teaching, editing, forgetting and merging |
 | `solve` | from a memory to a `Classifier` and a lexicon, by way of `held_out` and `selection` |
 | `zero_shot`, `prior` | what text gives a word: a text tower's start, or related words' help |
 | `neighbours`, `calibration` | the non-linear stage, and the curves from evidence to probability |

@@ -89,9 +89,9 @@ def text_alone(text_model: TextModel, words: list[str]) -> Solution:
 def _consolidated(
     sums: Sums, known: int, rank: int, ridge: float | None, seed: int
 ) -> tuple[held_out.Fit, float]:
-    # Each device takes a share of the word table, which words of no photos fill up.
     sums = Sums._make(np.asarray(part, np.float32) for part in sums)
     size, key = len(sums.word_counts), jax.random.key(seed)
+    # Each device takes a share of the word table, which words of no photos fill up.
     table, counts = (
         devices.split_rows(np.asarray(x)) for x in (sums.word_features, sums.word_counts)
     )

@@ -52,9 +52,8 @@ def opened(source: SourceLike, options: ReadOptions) -> Source:
 def features_for(tagger: Tagger, source: Source, encoder: str | None = None) -> Source:
     """The source with features in the model's own space. Photos are embedded, once."""
     guessing = source.features is None and not (encoder or tagger.encoder)
-    if (
-        source.features is None
-    ):  # A model that names no encoder is from when DINOv2 was the default.
+    if source.features is None:
+        # A model that names no encoder is from when DINOv2 was the default.
         own = tagger.encoder.name if tagger.encoder else encoders.LIGHT_ENCODER
         model = ImageModel(encoder or own)
         _require_same_encoder(tagger, source.path, model.num_features, model.spec)

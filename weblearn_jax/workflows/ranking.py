@@ -83,9 +83,8 @@ class Ranking:
             centred = rows - rows.mean(1, keepdims=True)
             rows = 0.5 + 0.5 * np.tanh(centred / (rows.std(1, keepdims=True) + _TINY) / 2)
         wanted = [self._log_chances(phrase, rows) for phrase in self.wanted]
-        if wanted[
-            1:
-        ]:  # Or the word that captions say most readily would take all the first places.
+        # Without levelling, the word that captions say most readily takes all the first places.
+        if len(wanted) > 1:
             best = max(own.max() for own in wanted)
             matched = zip(wanted, self._good_scores, strict=True)
             wanted = [
